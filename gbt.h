@@ -6992,8 +6992,8 @@ typedef struct gbti_host_bins {
     size_t group_count;
     size_t histogram_size;     /* of a histogram */
     size_t largest_group_size; /* of any one group */
-    uint32_t most_bins;        /* of any feature */
-    uint32_t most_categories;
+    uint32_t max_feature_bins; /* of any feature */
+    uint32_t max_categories;
     size_t bytes; /* about what the groups take */
 
     /* Null unless the groups lie in a mapped file. A pass then reads `window_pages` at a time, and
@@ -31277,12 +31277,12 @@ GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
 }
 
 /* The limit comes first, since min and max give their second operand if it is NaN. */
-GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float floor) {
-    return _mm256_max_ps(_mm256_set1_ps(floor), values);
+GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
+    return _mm256_max_ps(_mm256_set1_ps(lower), values);
 }
 
-GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float ceiling) {
-    return _mm256_min_ps(_mm256_set1_ps(ceiling), values);
+GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float upper) {
+    return _mm256_min_ps(_mm256_set1_ps(upper), values);
 }
 
 GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
@@ -31294,8 +31294,8 @@ GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
 GBTI_AVX2 static inline __m256 gbti_sigmoidf_x8(__m256 x) {
     const __m256 one = _mm256_set1_ps(1);
     __m256 negated = _mm256_sub_ps(_mm256_setzero_ps(), x);
-    __m256 odds = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
-    return _mm256_div_ps(one, _mm256_add_ps(odds, one));
+    __m256 exps = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
+    return _mm256_div_ps(one, _mm256_add_ps(exps, one));
 }
 
 /* One output's margins of eight rows. */
@@ -31307,19 +31307,19 @@ GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t s
 
 /* gbti_softmax of eight rows, but for the division: class i's odds go to the eight floats from
  * odds[i * stride] on, and the rows' totals are returned. */
-GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t classes,
-                                                    float *odds, size_t stride) {
+GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
+                                                    float *exps, size_t stride) {
     __m256 largest = gbti_load_strided_x8(margins, classes);
     for (size_t i = 0; i < classes; i++) {
         __m256 column = gbti_load_strided_x8(margins + i, classes);
-        _mm256_storeu_ps(odds + i * stride, column);
+        _mm256_storeu_ps(exps + i * stride, column);
         largest = _mm256_max_ps(column, largest);
     }
     __m256d low = _mm256_setzero_pd();
     __m256d high = _mm256_setzero_pd();
     for (size_t i = 0; i < classes; i++) {
-        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(odds + i * stride), largest));
-        _mm256_storeu_ps(odds + i * stride, column);
+        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(exps + i * stride), largest));
+        _mm256_storeu_ps(exps + i * stride, column);
         low = _mm256_add_pd(low, _mm256_cvtps_pd(_mm256_castps256_ps128(column)));
         high = _mm256_add_pd(high, _mm256_cvtps_pd(_mm256_extractf128_ps(column, 1)));
     }
@@ -31348,24 +31348,24 @@ typedef struct gbti_term_sums {
 typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
                                gbti_weighted_loss *out);
 
-typedef struct gbti_summing {
+typedef struct gbti_sum_loop {
     gbti_terms_job job;
     const void *context;
     gbti_term_sums *sums; /* per worker */
-} gbti_summing;
+} gbti_sum_loop;
 
 /* Where a term is added depends on its value, which would stall the making of the next one. So a
  * batch is made first. */
 #define GBTI_TERMS_PER_BATCH 128
 
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_summing *summing = (const gbti_summing *)context;
-    gbti_term_sums *sums = &summing->sums[worker];
+    const gbti_sum_loop *loop = (const gbti_sum_loop *)context;
+    gbti_term_sums *sums = &loop->sums[worker];
     gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
     size_t unit_weights = 0;
     for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
         size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
-        summing->job(summing->context, first, count, batch);
+        loop->job(loop->context, first, count, batch);
         for (size_t i = 0; i < count; i++) {
             gbti_sum_add(&sums->loss, batch[i].loss);
             if (batch[i].weight == 1) {
@@ -31384,8 +31384,8 @@ static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t g
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
-    gbti_summing summing = {job, context, sums};
-    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &summing);
+    gbti_sum_loop loop = {job, context, sums};
+    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &loop);
     for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
@@ -31452,16 +31452,16 @@ static size_t gbti_queries_per_range(const gbti_meta_info *info) {
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_lambdarank_row *ranked;
-    uint32_t *ranks;         /* in the spares that sorting is done with */
-    gbti_lambda_sums *pulls; /* by rank */
-    gbti_sum *costs;         /* laid out as the position bias is */
+    uint32_t *ranks;           /* in the spares that sorting is done with */
+    gbti_lambda_sums *lambdas; /* by rank */
+    gbti_sum *costs;           /* laid out as the position bias is */
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
     const gbti_objective_config *objective;
     const gbti_meta_info *info;
     gbti_position_bias bias;
-    uint64_t stream;
+    uint64_t rng_key;
     const float *margins;
     gbti_gradient_pair *out;
     gbti_query_scratch *scratch; /* per worker */
@@ -31486,25 +31486,25 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
 }
 
 /* Returns the total of the lambdas. */
-static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query,
-                               gbti_lambda_sums *pulls) {
+static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
+                                       gbti_lambda_sums *lambdas) {
     int64_t total = 0;
-    memset(pulls, 0, query.count * sizeof *pulls);
+    memset(lambdas, 0, query.count * sizeof *lambdas);
     for (uint32_t rank = 0; rank < query.count; rank++) {
-        gbti_pair_sampler partners =
-            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->stream);
-        for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_paired_rank(work->info, &query, &partners, i);
-            gbti_pair_lambda pull;
-            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, partner, rank,
-                                         &pull)) {
-                pulls[pull.better].g -= pull.lambda;
-                pulls[pull.better].h += pull.h;
-                pulls[pull.better].clicked_cost += pull.clicked_cost;
-                pulls[pull.worse].g += pull.lambda;
-                pulls[pull.worse].h += pull.h;
-                pulls[pull.worse].unclicked_cost += pull.unclicked_cost;
-                total += pull.lambda;
+        gbti_pair_sampler sampler =
+            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->rng_key);
+        for (uint32_t i = 0; i < sampler.count; i++) {
+            uint32_t other_rank = gbti_paired_rank(work->info, &query, &sampler, i);
+            gbti_pair_lambda pair;
+            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, other_rank, rank,
+                                         &pair)) {
+                lambdas[pair.better].g -= pair.lambda;
+                lambdas[pair.better].h += pair.h;
+                lambdas[pair.better].clicked_cost += pair.clicked_cost;
+                lambdas[pair.worse].g += pair.lambda;
+                lambdas[pair.worse].h += pair.h;
+                lambdas[pair.worse].unclicked_cost += pair.unclicked_cost;
+                total += pair.lambda;
             }
         }
     }
@@ -31516,26 +31516,26 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     const gbti_query_scratch *scratch = &work->scratch[worker];
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
-        int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
+        int64_t total = gbti_accumulate_lambdas(work, query, scratch->lambdas);
         double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
-            gbti_lambda_sums pulls = scratch->pulls[query.ranks[position]];
-            work->out[query.first + position] = gbti_lambda_gradient(pulls, scale);
+            gbti_lambda_sums lambdas = scratch->lambdas[query.ranks[position]];
+            work->out[query.first + position] = gbti_lambda_gradient(lambdas, scale);
             if (position < work->bias.positions) {
                 gbti_sum *costs = scratch->costs + 2 * position;
-                gbti_sum_add(&costs[0], gbti_position_cost(&query, pulls.clicked_cost));
-                gbti_sum_add(&costs[1], gbti_position_cost(&query, pulls.unclicked_cost));
+                gbti_sum_add(&costs[0], gbti_position_cost(&query, lambdas.clicked_cost));
+                gbti_sum_add(&costs[1], gbti_position_cost(&query, lambdas.unclicked_cost));
             }
         }
     }
 }
 
-static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
-                                          gbti_query_scratch *scratch, gbt_error *error) {
+static gbt_status gbti_alloc_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
+                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->lambdas, longest, error));
     return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
@@ -31544,17 +31544,17 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
     const gbti_meta_info *info = &job->dataset->info;
-    uint64_t stream = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-                                        gbti_comm_first_row(ctx->comm));
-    gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
+    uint64_t rng_key = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                         gbti_comm_first_row(ctx->comm));
+    gbti_ranking work = {&job->objective, info, job->position_bias, rng_key, margins, out, NULL};
     size_t queries = gbti_query_count(info);
     size_t grain = gbti_queries_per_range(info);
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
     size_t longest = gbti_longest_query(info);
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_query_scratch(ctx->heap, longest, work.bias.positions,
-                                         &work.scratch[worker], error));
+        GBTI_TRY(gbti_alloc_query_scratch(ctx->heap, longest, work.bias.positions,
+                                          &work.scratch[worker], error));
     }
     gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
     gbti_sum *costs = work.scratch[0].costs;
@@ -31590,7 +31590,7 @@ typedef struct gbti_cox_work {
     gbti_cox cox;
 } gbti_cox_work;
 
-static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_run_cox_blocks(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cox_work *work = (const gbti_cox_work *)context;
     (void)worker;
     for (size_t block = begin; block < end; block++) {
@@ -31604,10 +31604,10 @@ static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
+static void gbti_run_cox_step(gbti_cox_work *work, gbti_cox_step step) {
     work->step = step;
     gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
-                      GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
+                      GBTI_COX_BLOCKS_PER_RANGE, gbti_run_cox_blocks, work);
 }
 
 static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
@@ -31629,26 +31629,26 @@ static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *i
     if (!cox->places || !cox->blocks) {
         return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_take_cox_step(work, GBTI_ADD_RISKS);
+    gbti_run_cox_step(work, GBTI_ADD_RISKS);
     gbti_cox_join_risks(cox);
     return GBT_OK;
 }
 
-static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_meta_info *info,
-                                         const float *margins, gbti_gradient_pair *out,
-                                         gbt_error *error) {
+static gbt_status gbti_gradients_by_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                              const float *margins, gbti_gradient_pair *out,
+                                              gbt_error *error) {
     gbti_cox_work work;
     work.out = out;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
-    gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
+    gbti_run_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
-    gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
+    gbti_run_cox_step(&work, GBTI_WRITE_GRADIENTS);
     return GBT_OK;
 }
 
-static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
-                                   const float *margins, gbti_weighted_loss *totals,
-                                   gbt_error *error) {
+static gbt_status gbti_total_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                       const float *margins, gbti_weighted_loss *totals,
+                                       gbt_error *error) {
     gbti_cox_work work;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
@@ -31673,19 +31673,19 @@ GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, s
 }
 
 /* With scale_pos_weight where the label is 1. */
-GBTI_AVX2 static inline __m256 gbti_boosted_weights_x8(gbti_gradient_work work, size_t row,
-                                                       __m256 labels) {
+GBTI_AVX2 static inline __m256 gbti_class_weighted_x8(gbti_gradient_work work, size_t row,
+                                                      __m256 labels) {
     const __m256 one = _mm256_set1_ps(1);
-    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
-                                     _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
-    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), boosts);
+    __m256 class_weights = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
+                                            _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
+    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), class_weights);
 }
 
-GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
-                                                   __m256 weights) {
-    __m256 weighty = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
-    g = _mm256_and_ps(_mm256_mul_ps(g, weights), weighty);
-    h = _mm256_and_ps(_mm256_mul_ps(h, weights), weighty);
+GBTI_AVX2 static inline void gbti_store_weighted_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
+                                                    __m256 weights) {
+    __m256 nonzero = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
+    g = _mm256_and_ps(_mm256_mul_ps(g, weights), nonzero);
+    h = _mm256_and_ps(_mm256_mul_ps(h, weights), nonzero);
     __m256 low = _mm256_unpacklo_ps(g, h);
     __m256 high = _mm256_unpackhi_ps(g, h);
     _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
@@ -31693,11 +31693,11 @@ GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient_pair *out, __m2
 }
 
 GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m256 p, __m256 labels,
-                                                   float curvature, __m256 weights) {
+                                                   float hessian_factor, __m256 weights) {
     __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
-    __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
-    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels), gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY),
-                          weights);
+    __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(hessian_factor), p), rest);
+    gbti_store_weighted_x8(out, _mm256_sub_ps(p, labels),
+                           gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY), weights);
 }
 
 GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
@@ -31706,8 +31706,8 @@ GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, 
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
-        gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
-                              gbti_boosted_weights_x8(work, row, labels));
+        gbti_store_weighted_x8(work.out + row, residuals, _mm256_set1_ps(1),
+                               gbti_class_weighted_x8(work, row, labels));
     }
 }
 
@@ -31718,7 +31718,7 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
         __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         gbti_store_entropy_x8(work.out + row, p, labels, 1,
-                              gbti_boosted_weights_x8(work, row, labels));
+                              gbti_class_weighted_x8(work, row, labels));
     }
 }
 
@@ -31732,12 +31732,12 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
         __m256 labels = _mm256_loadu_ps(work.info->labels + row);
         __m256 weights = gbti_row_weights_x8(work.info, row);
         __m256 totals =
-            gbti_softmax_odds_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
+            gbti_softmax_exps_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
         for (size_t i = 0; i < classes; i++) {
             gbti_gradient_pair *out = work.out + i * rows + row;
-            __m256 hits = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
+            __m256 is_label = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
             gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
-                                  _mm256_and_ps(hits, _mm256_set1_ps(1)), 2, weights);
+                                  _mm256_and_ps(is_label, _mm256_set1_ps(1)), 2, weights);
         }
     }
 }
@@ -31782,19 +31782,19 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
 static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
     size_t rows = work->info->rows;
     gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
-    size_t share = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->objective)),
+    size_t rows_per_thread = (rows / pool.threads / 8 + 1) * 8;
+    gbti_parallel_for(&pool, rows, gbti_min(rows_per_thread, gbti_rows_per_range(work->objective)),
                       gbti_gradients_of_rows, work);
 }
 
 typedef struct gbti_smoothing {
     const gbti_gradient_work *work;
     uint32_t output;
-    double spread;
+    double residual_scale;
 } gbti_smoothing;
 
-static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
-                                   gbti_weighted_loss *out) {
+static void gbti_fill_residual_scale_terms(const void *context, size_t first, size_t count,
+                                           gbti_weighted_loss *out) {
     const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
     gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
@@ -31812,20 +31812,22 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
     for (size_t row = begin; row < end; row++) {
         double residual =
             gbti_residual(work.objective, work.info, work.margins, row, smoothing.output);
-        out[row] = gbti_smoothed_gradient(work.objective, smoothing.output, residual,
-                                          gbti_row_weight(work.info, row), smoothing.spread);
+        out[row] =
+            gbti_smoothed_gradient(work.objective, smoothing.output, residual,
+                                   gbti_row_weight(work.info, row), smoothing.residual_scale);
     }
 }
 
-static gbt_status gbti_gradients_by_spread(const gbti_context *ctx, const gbti_gradient_work *work,
-                                           gbt_error *error) {
+static gbt_status gbti_gradients_by_residual_scale(const gbti_context *ctx,
+                                                   const gbti_gradient_work *work,
+                                                   gbt_error *error) {
     size_t rows = work->info->rows;
     for (uint32_t output = 0; output < work->objective->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
         gbti_weighted_loss totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
+        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_residual_scale_terms,
                                 &smoothing, &totals, error));
-        smoothing.spread = gbti_residual_scale_of(totals);
+        smoothing.residual_scale = gbti_residual_scale_of(totals);
         gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
     }
     return GBT_OK;
@@ -31837,11 +31839,11 @@ static gbt_status gbti_gradients_by_shape(const gbti_job *job, uint32_t round, c
     gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
     switch (gbti_objective_of(job->objective.kind)->shape) {
     case GBTI_BY_RESIDUAL_SCALE:
-        return gbti_gradients_by_spread(&job->ctx, &work, error);
+        return gbti_gradients_by_residual_scale(&job->ctx, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK_SETS:
-        return gbti_gradients_by_risk(&job->ctx, work.info, margins, out, error);
+        return gbti_gradients_by_risk_sets(&job->ctx, work.info, margins, out, error);
     case GBTI_BY_ROW:
         break;
     }
@@ -31875,7 +31877,7 @@ typedef struct gbti_evaluation {
 
 #ifdef GBTI_HAS_AVX2
 
-#define GBTI_MOST_VECTOR_CLASSES 128
+#define GBTI_MAX_VECTOR_CLASSES 128
 
 /* These two return how many rows they have done. */
 GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
@@ -31887,13 +31889,13 @@ GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size
 }
 
 GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
-    float odds[GBTI_MOST_VECTOR_CLASSES * GBTI_FLOAT_LANES];
-    rows = classes <= GBTI_MOST_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
+    float exps[GBTI_MAX_VECTOR_CLASSES * GBTI_FLOAT_LANES];
+    rows = classes <= GBTI_MAX_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
     for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
         float *block = margins + row * classes;
-        __m256 totals = gbti_softmax_odds_x8(block, classes, odds, GBTI_FLOAT_LANES);
+        __m256 totals = gbti_softmax_exps_x8(block, classes, exps, GBTI_FLOAT_LANES);
         for (size_t i = 0; i < classes; i++) {
-            float *column = odds + i * GBTI_FLOAT_LANES;
+            float *column = exps + i * GBTI_FLOAT_LANES;
             _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
             for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
                 block[lane * classes + i] = column[lane];
@@ -31905,7 +31907,7 @@ GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size
 
 #endif
 
-static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_fill_metric_inputs(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_evaluation *work = (const gbti_evaluation *)context;
     size_t outputs = work->objective->outputs;
     float *inputs = work->inputs + begin * outputs;
@@ -31940,13 +31942,13 @@ typedef struct gbti_curve {
 
 typedef struct gbti_curve_work {
     const gbti_evaluation *evaluation;
-    double units;
+    double weight_scale;
     gbti_row_sorter *sorters; /* per worker */
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                             const gbti_row_sorter *sorter, gbti_curve *curve) {
+static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
+                            const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->info->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
@@ -31955,9 +31957,9 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     gbti_label_weights before = {0, 0};
     gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_label_weights tally =
-            gbti_row_label_weights(work->objective, work->info, rows[i], output, units);
-        after = gbti_label_weights_add(after, tally);
+        gbti_label_weights weights =
+            gbti_row_label_weights(work->objective, work->info, rows[i], output, weight_scale);
+        after = gbti_label_weights_add(after, weights);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
             before = after;
@@ -31967,11 +31969,11 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     curve->total = after;
 }
 
-static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_curve_areas(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
-        gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker],
-                         &work->curves[i]);
+        gbti_curve_area(work->evaluation, (uint32_t)i, work->weight_scale, &work->sorters[worker],
+                        &work->curves[i]);
     }
 }
 
@@ -31982,14 +31984,14 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
     size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
-    double units = gbti_scale_for_total(gbti_total_weight(evaluation->info));
-    gbti_curve_work work = {evaluation, units, NULL, NULL};
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(evaluation->info));
+    gbti_curve_work work = {evaluation, weight_scale, NULL, NULL};
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
         GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
+    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_curve_areas, &work);
     for (size_t i = 0; i < outputs; i++) {
         gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
                        work.curves[i].total, totals);
@@ -31997,18 +31999,19 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     return GBT_OK;
 }
 
-static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_weighted_loss *totals,
-                                  gbt_error *error) {
+static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
+                                        gbt_error *error) {
     size_t count = work->info->rows;
-    double units = gbti_scale_for_total(gbti_total_weight(work->info));
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
-    gbti_label_weights tally = {0, 0};
+    gbti_label_weights weights = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally = gbti_label_weights_add(
-            tally, gbti_row_label_weights(work->objective, work->info, rows[i], 0, units));
-        double value = gbti_ams_at(work->metric, sorter.items.keys, count, i, tally, units);
+        weights = gbti_label_weights_add(
+            weights, gbti_row_label_weights(work->objective, work->info, rows[i], 0, weight_scale));
+        double value =
+            gbti_ams_at(work->metric, sorter.items.keys, count, i, weights, weight_scale);
         totals->loss = gbti_at_least(totals->loss, value);
     }
     totals->weight = 1;
@@ -32052,11 +32055,11 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
     case GBTI_OVER_THRESHOLDS:
-        return gbti_total_cuts(work, totals, error);
+        return gbti_total_thresholds(work, totals, error);
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISK_SETS:
-        return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
+        return gbti_total_risk_sets(work->ctx, work->info, work->margins, totals, error);
     case GBTI_OVER_ROWS:
         break;
     }
@@ -32073,13 +32076,13 @@ static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *c
         return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
-    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
-                      &work);
+    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective),
+                      gbti_fill_metric_inputs, &work);
     gbti_metric_shape shape = gbti_shape_of(metric, &info);
     if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
-        const float *whole = inputs;
-        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
-        work.inputs = (float *)whole;
+        const float *all_inputs = inputs;
+        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &all_inputs, error));
+        work.inputs = (float *)all_inputs;
     }
     gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
@@ -32107,31 +32110,31 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
 #define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
-#define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
+#define GBTI_MIN_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
 /* A share of the rows counts for every column, so it should have this many entries for each. */
-#define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
+#define GBTI_CHUNK_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
 
 /* It must not move. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
     uint64_t *entry_starts; /* borrowed: the CSC form, without its values */
     uint32_t *entry_rows;
-    size_t listed; /* the columns whose rows the bins have by now */
-    size_t shares, share_rows;
+    size_t listed_columns; /* the columns whose rows the bins have by now */
+    size_t chunk_count, chunk_rows;
     size_t *next;      /* per share of the rows and column: where its next entry goes */
     uint32_t *cursors; /* per row: its entries before `end` */
 
     size_t first, end; /* the panel's columns */
     float *values;
-    size_t room;
+    size_t capacity;
 
     gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 } gbti_column_view;
 
-static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_count_chunk_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_view *view = (const gbti_column_view *)context;
     const gbt_matrix x = *view->by_rows;
-    size_t *counts = view->next + begin / view->share_rows * x.columns;
+    size_t *counts = view->next + begin / view->chunk_rows * x.columns;
     size_t end_entry = gbti_line_start(&x, end);
     (void)worker;
     for (size_t entry = gbti_line_start(&x, begin); entry < end_entry; entry++) {
@@ -32147,12 +32150,12 @@ GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t curs
     gbti_prefetch((const char *)x->values + entry * gbti_type_size(x->type));
 }
 
-static void gbti_turn_share(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_transpose_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_view view = *(const gbti_column_view *)context;
     const gbt_matrix x = *view.by_rows;
-    size_t *next = view.next + begin / view.share_rows * x.columns;
+    size_t *next = view.next + begin / view.chunk_rows * x.columns;
     size_t first_entry = (size_t)view.entry_starts[view.first];
-    uint32_t *rows = view.end > view.listed ? view.entry_rows : NULL;
+    uint32_t *rows = view.end > view.listed_columns ? view.entry_rows : NULL;
     size_t row_end = gbti_line_start(&x, begin);
     bool long_rows = gbti_stored_values(&x) / x.rows > GBTI_SHORT_ROW_ENTRIES;
     (void)worker;
@@ -32193,18 +32196,19 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     }
     view->first = first;
     view->end = first;
-    while (view->end < end && starts[view->end + 1] - starts[first] <= view->room) {
+    while (view->end < end && starts[view->end + 1] - starts[first] <= view->capacity) {
         view->end++;
     }
     if (starts[view->end] > starts[first]) {
-        gbti_parallel_for(pool, x->rows, view->share_rows, gbti_turn_share, view);
+        gbti_parallel_for(pool, x->rows, view->chunk_rows, gbti_transpose_chunk, view);
     }
-    view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
+    view->listed_columns = first <= view->listed_columns ? gbti_max(view->listed_columns, view->end)
+                                                         : view->listed_columns;
 
     /* Each share has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
-        for (size_t share = view->shares - 1; share > 0; share--) {
-            size_t *next = view->next + share * x->columns + column;
+        for (size_t chunk = view->chunk_count - 1; chunk > 0; chunk--) {
+            size_t *next = view->next + chunk * x->columns + column;
             *next = *(next - x->columns);
         }
         view->next[column] = (size_t)starts[column];
@@ -32218,16 +32222,16 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     size_t entries = gbti_stored_values(x);
     size_t columns = x->columns;
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
-    size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
-    view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
-    view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->shares * columns, error));
-    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
+    size_t max_chunks = entries / columns / GBTI_CHUNK_ENTRIES_PER_COLUMN + 1;
+    view->chunk_rows = x->rows / gbti_min(pool.threads, max_chunks) + 1;
+    view->chunk_count = gbti_max(gbti_divide_up(x->rows, view->chunk_rows), 1);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->chunk_count * columns, error));
+    gbti_parallel_for(&pool, x->rows, view->chunk_rows, gbti_count_chunk_entries, view);
     size_t longest = 0;
     uint64_t *starts = view->entry_starts;
     for (size_t column = 0, total = 0; column < columns; column++) {
-        for (size_t share = 0; share < view->shares; share++) {
-            size_t *next = &view->next[share * columns + column];
+        for (size_t chunk = 0; chunk < view->chunk_count; chunk++) {
+            size_t *next = &view->next[chunk * columns + column];
             size_t count = *next;
             *next = total;
             total += count;
@@ -32237,10 +32241,10 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     }
     /* A panel ends at a whole column. Without room for one more, a last small panel would cost
      * another visit to every row. */
-    size_t room = entries / GBTI_PANELS_PER_PASS + longest;
-    view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
+    size_t wanted = entries / GBTI_PANELS_PER_PASS + longest;
+    view->capacity = gbti_min(entries, gbti_max(wanted, GBTI_MIN_PANEL_ENTRIES));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));
-    return GBTI_CALLOC(ctx->heap, view->values, view->room, error);
+    return GBTI_CALLOC(ctx->heap, view->values, view->capacity, error);
 }
 
 /* Opens a view of a sparse matrix, and fills in `entry_starts`, which has a zero for each column
@@ -32285,7 +32289,7 @@ static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
 
 /* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
 
-#define GBTI_WIDEST_STRIP GBTI_TUNED(16, 3)
+#define GBTI_MAX_STRIP_WIDTH GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
 #define GBTI_STRIP_PREFETCH_ROWS 12
 /* Loops of this fixed length become vector instructions at -O2. */
@@ -32293,7 +32297,7 @@ static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
 
 /* A window of a dense matrix, column after column. */
 typedef struct gbti_strip_block {
-    float columns[GBTI_WIDEST_STRIP][GBTI_STRIP_ROWS];
+    float columns[GBTI_MAX_STRIP_WIDTH][GBTI_STRIP_ROWS];
 } gbti_strip_block;
 
 /* Some of a column's values, none of them missing, in the order of their rows. */
@@ -32303,11 +32307,11 @@ typedef struct gbti_entries {
     size_t count;
 } gbti_entries;
 
-/* `lane` is the column's place in the strip. */
-typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
+/* `strip_column` is the column's place in the strip. */
+typedef void (*gbti_entry_visitor)(void *context, size_t strip_column, gbti_entries entries);
 
 /* Here and below, a sparse matrix is one of columns; see column_view.c. */
-static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
+static size_t gbti_max_column_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
@@ -32322,12 +32326,13 @@ typedef struct gbti_strips {
 static void gbti_plan_strips(const gbti_context *ctx, const gbt_matrix *x, gbti_strips *strips) {
     strips->x = x;
     strips->pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(x));
-    strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
+    strips->width =
+        gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_MAX_STRIP_WIDTH);
     strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }
 
-GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
-                                 gbti_strip_block *block) {
+GBTI_INLINED void gbti_transpose_rows(gbti_tile tile, size_t rows, size_t width,
+                                      gbti_strip_block *block) {
     for (size_t i = 0; i < rows; i++) {
         const float *row = tile.values + i * tile.stride;
         const float *later =
@@ -32335,20 +32340,20 @@ GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
         gbti_prefetch(later);
         gbti_prefetch(later + width - 1);
         GBTI_UNROLLED
-        for (size_t lane = 0; lane < width; lane++) {
-            block->columns[lane][i] = row[lane];
+        for (size_t strip_column = 0; strip_column < width; strip_column++) {
+            block->columns[strip_column][i] = row[strip_column];
         }
     }
 }
 
 static void gbti_read_strip_block(const gbt_matrix *x, gbti_window window,
                                   gbti_strip_block *block) {
-    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
+    float scratch[GBTI_STRIP_ROWS * GBTI_MAX_STRIP_WIDTH];
     gbti_tile tile = gbti_matrix_tile(x, window, scratch);
-    if (window.columns == GBTI_WIDEST_STRIP) {
-        gbti_turn_rows(tile, window.rows, GBTI_WIDEST_STRIP, block);
+    if (window.columns == GBTI_MAX_STRIP_WIDTH) {
+        gbti_transpose_rows(tile, window.rows, GBTI_MAX_STRIP_WIDTH, block);
     } else {
-        gbti_turn_rows(tile, window.rows, window.columns, block);
+        gbti_transpose_rows(tile, window.rows, window.columns, block);
     }
 }
 
@@ -32390,12 +32395,12 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
         for (uint32_t i = 0; i < GBTI_STRIP_ROWS; i++) {
             all_rows[i] = (uint32_t)row + i;
         }
-        for (size_t lane = 0; lane < window.columns; lane++) {
-            gbti_entries entries = {block.columns[lane], all_rows, window.rows};
+        for (size_t strip_column = 0; strip_column < window.columns; strip_column++) {
+            gbti_entries entries = {block.columns[strip_column], all_rows, window.rows};
             if (gbti_any_missing(entries.values, entries.count)) {
-                entries = gbti_drop_missing(block.columns[lane], window, some_rows);
+                entries = gbti_drop_missing(block.columns[strip_column], window, some_rows);
             }
-            visit(context, lane, entries);
+            visit(context, strip_column, entries);
         }
     }
 }
@@ -32419,7 +32424,7 @@ static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t 
     return count;
 }
 
-static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
+static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t strip_column,
                                     gbti_entry_visitor visit, void *context) {
     float values[GBTI_STRIP_ROWS];
     uint32_t rows[GBTI_STRIP_ROWS];
@@ -32432,7 +32437,7 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t l
             rows[entries.count] = rows[i];
             entries.count += !gbti_is_missing(values[i]);
         }
-        visit(context, lane, entries);
+        visit(context, strip_column, entries);
     }
 }
 
@@ -32514,26 +32519,26 @@ typedef struct gbti_checksums {
     uint32_t first_row; /* of the matrix that is being added */
 } gbti_checksums;
 
-typedef struct gbti_survey_job {
+typedef struct gbti_stats_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
-    gbti_column_stats *surveys;
+    gbti_column_stats *column_stats;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
     gbti_strips strips;
-} gbti_survey_job;
+} gbti_stats_job;
 
-typedef struct gbti_survey_strip {
-    const gbti_survey_job *job;
+typedef struct gbti_stats_strip {
+    const gbti_stats_job *job;
     size_t first_column;
     uint32_t *tables;
     uint32_t table_bits;
-} gbti_survey_strip;
+} gbti_stats_strip;
 
 /* Returns whether the key is new. Most keys are known, and in one of their first two slots, so
  * those are tested without a branch between them. */
-static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t key) {
+static inline bool gbti_insert_key(uint32_t *table, uint32_t bits, uint32_t key) {
     uint32_t slot = (key ^ key >> 15) * 0x9e3779b1u >> (32 - bits);
     uint32_t in_first = table[slot] ^ key;
     uint32_t in_second = table[slot ^ 1] ^ key;
@@ -32549,43 +32554,43 @@ static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t ke
     return false;
 }
 
-static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane,
-                                 gbti_column_stats *survey, gbti_entries entries) {
+static void gbti_collect_distinct(const gbti_stats_strip *strip, size_t strip_column,
+                                  gbti_column_stats *stats, gbti_entries entries) {
     const float *weights = strip->job->source->weights;
     uint32_t max_bin = strip->job->source->max_bin;
     uint32_t bits = strip->table_bits;
-    uint32_t *table = strip->tables + (lane << bits);
-    uint32_t count = survey->distinct_count;
+    uint32_t *table = strip->tables + (strip_column << bits);
+    uint32_t count = stats->distinct_count;
     for (size_t i = 0; i < entries.count && count <= max_bin; i++) {
         uint32_t key = gbti_sort_key(entries.values[i]);
-        if ((!weights || weights[entries.rows[i]] > 0) && gbti_remember_key(table, bits, key)) {
-            survey->distinct[count++] = key;
+        if ((!weights || weights[entries.rows[i]] > 0) && gbti_insert_key(table, bits, key)) {
+            stats->distinct[count++] = key;
         }
     }
-    survey->distinct_count = count;
+    stats->distinct_count = count;
 }
 
 typedef struct gbti_value_range {
-    float least, most;
+    float lowest, highest;
 } gbti_value_range;
 
 /* `count` is not 0. */
 static gbti_value_range gbti_range_of(const float *values, size_t count) {
-    float least[GBTI_VALUES_AT_ONCE];
-    float most[GBTI_VALUES_AT_ONCE];
+    float lowest[GBTI_VALUES_AT_ONCE];
+    float highest[GBTI_VALUES_AT_ONCE];
     for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
-        least[k] = most[k] = values[count - gbti_min(k + 1, count)];
+        lowest[k] = highest[k] = values[count - gbti_min(k + 1, count)];
     }
     for (size_t i = 0; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
         for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
-            least[k] = least[k] < values[i + k] ? least[k] : values[i + k];
-            most[k] = most[k] > values[i + k] ? most[k] : values[i + k];
+            lowest[k] = lowest[k] < values[i + k] ? lowest[k] : values[i + k];
+            highest[k] = highest[k] > values[i + k] ? highest[k] : values[i + k];
         }
     }
-    gbti_value_range range = {least[0], most[0]};
+    gbti_value_range range = {lowest[0], highest[0]};
     for (size_t k = 1; k < GBTI_VALUES_AT_ONCE; k++) {
-        range.least = least[k] < range.least ? least[k] : range.least;
-        range.most = most[k] > range.most ? most[k] : range.most;
+        range.lowest = lowest[k] < range.lowest ? lowest[k] : range.lowest;
+        range.highest = highest[k] > range.highest ? highest[k] : range.highest;
     }
     return range;
 }
@@ -32629,103 +32634,104 @@ static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) 
     return gbti_sum_entry_checksums(entries, first_row);
 }
 
-static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
-    const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
+static void gbti_add_entries_to_stats(void *context, size_t strip_column, gbti_entries entries) {
+    const gbti_stats_strip *strip = (const gbti_stats_strip *)context;
     const float *weights = strip->job->source->weights;
-    uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
-    gbti_column_stats *survey = &strip->job->surveys[strip->first_column + lane];
+    uint32_t category_limit =
+        strip->job->source->category_limits[strip->first_column + strip_column];
+    gbti_column_stats *stats = &strip->job->column_stats[strip->first_column + strip_column];
     if (entries.count == 0) {
         return;
     }
     gbti_value_range range = gbti_range_of(entries.values, entries.count);
-    bool trainable = gbti_is_finite(range.least) && gbti_is_finite(range.most);
+    bool trainable = gbti_is_finite(range.lowest) && gbti_is_finite(range.highest);
     for (size_t i = 0; category_limit > 0 && i < entries.count; i++) {
         trainable = trainable && gbti_is_trainable(entries.values[i], true, category_limit);
     }
-    if (survey->present == 0 || range.most > survey->largest) {
-        survey->largest = range.most;
+    if (stats->present == 0 || range.highest > stats->largest) {
+        stats->largest = range.highest;
     }
-    size_t weightless = 0;
+    size_t zero_weight = 0;
     for (size_t i = 0; weights && i < entries.count; i++) {
-        weightless += !(weights[entries.rows[i]] > 0);
+        zero_weight += !(weights[entries.rows[i]] > 0);
     }
-    survey->present += entries.count;
-    survey->weighted += entries.count - weightless;
-    survey->untrainable = survey->untrainable || !trainable;
+    stats->present += entries.count;
+    stats->weighted += entries.count - zero_weight;
+    stats->untrainable = stats->untrainable || !trainable;
     if (category_limit == 0) {
-        gbti_survey_distinct(strip, lane, survey, entries);
+        gbti_collect_distinct(strip, strip_column, stats, entries);
     }
     const gbti_checksums *checksums = strip->job->checksums;
     if (checksums) {
-        checksums->sums[strip->first_column + lane] +=
+        checksums->sums[strip->first_column + strip_column] +=
             gbti_checksum_entries(entries, checksums->first_row);
     }
 }
 
-static size_t gbti_most_distinct(const gbti_cut_source *source, size_t column) {
-    return gbti_min(gbti_most_entries(source->x, column), (size_t)source->max_bin + 1);
+static size_t gbti_max_distinct(const gbti_cut_source *source, size_t column) {
+    return gbti_min(gbti_max_column_entries(source->x, column), (size_t)source->max_bin + 1);
 }
 
 /* A table stays three quarters empty, so that most probes are the only one. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
-    size_t most = 0;
+    size_t max_keys = 0;
     for (size_t column = first; column < end; column++) {
-        most = gbti_max(most, gbti_most_distinct(source, column));
+        max_keys = gbti_max(max_keys, gbti_max_distinct(source, column));
     }
     uint32_t bits = 1;
-    while ((size_t)1 << bits < 4 * most) {
+    while ((size_t)1 << bits < 4 * max_keys) {
         bits++;
     }
     return bits;
 }
 
-static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_survey_job *job = (const gbti_survey_job *)context;
-    gbti_survey_strip strip = {job, begin,
-                               job->tables + (worker * job->strips.width << job->table_bits),
-                               gbti_table_bits(job->source, begin, end)};
+static void gbti_compute_strip_stats(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_stats_job *job = (const gbti_stats_job *)context;
+    gbti_stats_strip strip = {job, begin,
+                              job->tables + (worker * job->strips.width << job->table_bits),
+                              gbti_table_bits(job->source, begin, end)};
     memset(strip.tables, 0, ((end - begin) << strip.table_bits) * sizeof *strip.tables);
-    gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
+    gbti_read_strip(job->source->x, begin, end, gbti_add_entries_to_stats, &strip);
 }
 
-static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
-                                    gbti_column_stats **surveys, gbt_error *error) {
+static gbt_status gbti_alloc_column_stats(gbti_heap *heap, const gbti_cut_source *source,
+                                          gbti_column_stats **column_stats, gbt_error *error) {
     size_t columns = source->x->columns;
     size_t key_count = 0;
     uint32_t *keys = NULL;
     for (size_t column = 0; column < columns; column++) {
-        key_count += gbti_most_distinct(source, column);
+        key_count += gbti_max_distinct(source, column);
     }
-    GBTI_TRY(GBTI_CALLOC(heap, *surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *column_stats, columns, error));
     GBTI_TRY(GBTI_RESERVE(heap, keys, key_count, error));
     for (size_t column = 0; column < columns; column++) {
-        (*surveys)[column].distinct = keys;
-        keys += gbti_most_distinct(source, column);
+        (*column_stats)[column].distinct = keys;
+        keys += gbti_max_distinct(source, column);
     }
     return GBT_OK;
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_source *source,
-                                    const gbti_checksums *checksums, gbti_column_stats **surveys,
-                                    gbt_error *error) {
+static gbt_status gbti_compute_column_stats(const gbti_context *ctx, const gbti_cut_source *source,
+                                            const gbti_checksums *checksums,
+                                            gbti_column_stats **column_stats, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_survey_job job;
+    gbti_stats_job job;
     job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
     gbti_plan_strips(ctx, source->x, &job.strips);
-    GBTI_TRY(gbti_make_surveys(ctx->heap, source, &job.surveys, error));
+    GBTI_TRY(gbti_alloc_column_stats(ctx->heap, source, &job.column_stats, error));
     job.tables = (uint32_t *)gbti_alloc(ctx->heap, job.strips.workers * job.strips.width,
                                         sizeof *job.tables << job.table_bits);
     if (!job.tables) {
         return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
+    gbti_for_strips(&job.strips, 0, columns, gbti_compute_strip_stats, &job);
     gbti_free(ctx->heap, job.tables);
-    *surveys = job.surveys;
+    *column_stats = job.column_stats;
     for (size_t column = 0; column < columns; column++) {
-        if (job.surveys[column].untrainable) {
+        if (job.column_stats[column].untrainable) {
             return gbti_fail(error, GBT_ERROR_DATA, "column %zu has a value that cannot be binned",
                              column);
         }
@@ -32733,9 +32739,9 @@ static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_sour
     return GBT_OK;
 }
 
-static void gbti_free_surveys(gbti_heap *heap, gbti_column_stats *surveys) {
-    gbti_free(heap, surveys[0].distinct);
-    gbti_free(heap, surveys);
+static void gbti_free_column_stats(gbti_heap *heap, gbti_column_stats *column_stats) {
+    gbti_free(heap, column_stats[0].distinct);
+    gbti_free(heap, column_stats);
 }
 
 /* ======== bins/cuts/cut_sample.c ======== */
@@ -32745,7 +32751,7 @@ static void gbti_free_surveys(gbti_heap *heap, gbti_column_stats *surveys) {
 /* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
-    const gbti_column_stats *surveys; /* of the whole table */
+    const gbti_column_stats *column_stats; /* of the whole table */
     gbti_sample_weighting weighting;
 } gbti_sampler;
 
@@ -32759,14 +32765,14 @@ typedef struct gbti_column_sample {
 /* Which of some entries are in a sample. */
 typedef struct gbti_picked_entries {
     size_t count;
-    uint16_t places[GBTI_STRIP_ROWS];
+    uint16_t indices[GBTI_STRIP_ROWS];
 } gbti_picked_entries;
 
 /* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
 typedef struct gbti_picked_block {
-    bool known;
+    bool is_valid;
     uint32_t first_row, shift;
-    bool taken[GBTI_STRIP_ROWS];
+    bool in_sample[GBTI_STRIP_ROWS];
     gbti_picked_entries of_full_column;
 } gbti_picked_block;
 
@@ -32780,11 +32786,12 @@ typedef struct gbti_sampled_strip {
 
 static uint32_t gbti_column_bin_limit(const gbti_sampler *sampler, size_t column) {
     const gbti_cut_source *source = sampler->source;
-    return gbti_bin_limit(source->max_bin, sampler->surveys[column].present < source->table_rows);
+    return gbti_bin_limit(source->max_bin,
+                          sampler->column_stats[column].present < source->table_rows);
 }
 
 static bool gbti_needs_sample(const gbti_sampler *sampler, size_t column) {
-    return sampler->surveys[column].distinct_count > gbti_column_bin_limit(sampler, column);
+    return sampler->column_stats[column].distinct_count > gbti_column_bin_limit(sampler, column);
 }
 
 static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, size_t end) {
@@ -32795,14 +32802,14 @@ static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, siz
 }
 
 static uint32_t gbti_column_shift(const gbti_sampler *sampler, size_t column) {
-    return gbti_sample_shift(sampler->surveys[column].weighted, sampler->source->max_bin);
+    return gbti_sample_shift(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
 static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t column) {
     if (!gbti_needs_sample(sampler, column)) {
         return 0;
     }
-    return gbti_value_slot_count(sampler->surveys[column].weighted, sampler->source->max_bin);
+    return gbti_value_slot_count(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
 /* Rows without weights weigh 1, since other parts of the table may have them. */
@@ -32837,8 +32844,8 @@ static inline bool gbti_picks_row(gbti_row_picker picker, size_t row) {
 
 /* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
  * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
-static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size_t weighted,
-                                size_t *sampled_rows) {
+static size_t gbti_max_sampled_rows(const gbti_sampler *sampler, size_t column, size_t weighted,
+                                    size_t *sampled_rows) {
     uint32_t shift = gbti_column_shift(sampler, column);
     if (shift == 0) {
         return weighted;
@@ -32856,19 +32863,19 @@ static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size
 
 static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row, uint32_t shift,
                                  gbti_picked_block *block) {
-    if (block->known && block->first_row == first_row && block->shift == shift) {
+    if (block->is_valid && block->first_row == first_row && block->shift == shift) {
         return;
     }
     gbti_row_picker picker = gbti_row_picker_for(sampler, shift);
     size_t rows = gbti_min(sampler->source->x->rows - first_row, GBTI_STRIP_ROWS);
     size_t count = 0;
     for (size_t i = 0; i < rows; i++) {
-        block->taken[i] = gbti_picks_row(picker, first_row + i);
-        block->of_full_column.places[count] = (uint16_t)i;
-        count += block->taken[i];
+        block->in_sample[i] = gbti_picks_row(picker, first_row + i);
+        block->of_full_column.indices[count] = (uint16_t)i;
+        count += block->in_sample[i];
     }
     block->of_full_column.count = count;
-    block->known = true;
+    block->is_valid = true;
     block->first_row = first_row;
     block->shift = shift;
 }
@@ -32883,8 +32890,8 @@ static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *st
     }
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        strip->picked.places[count] = (uint16_t)i;
-        count += strip->block.taken[entries.rows[i] - first_row];
+        strip->picked.indices[count] = (uint16_t)i;
+        count += strip->block.in_sample[entries.rows[i] - first_row];
     }
     strip->picked.count = count;
     return &strip->picked;
@@ -32895,7 +32902,7 @@ static const gbti_picked_entries *gbti_pick_sparse_entries(gbti_sampled_strip *s
     gbti_row_picker picker = gbti_row_picker_for(strip->sampler, shift);
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        strip->picked.places[count] = (uint16_t)i;
+        strip->picked.indices[count] = (uint16_t)i;
         count += gbti_picks_row(picker, entries.rows[i]);
     }
     strip->picked.count = count;
@@ -32906,10 +32913,10 @@ static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries 
                                     const gbti_picked_entries *picked, gbti_column_sample *sample) {
     uint32_t *keys = sample->items.keys + sample->count;
     for (size_t i = 0; i < picked->count; i++) {
-        keys[i] = gbti_sort_key(entries.values[picked->places[i]]);
+        keys[i] = gbti_sort_key(entries.values[picked->indices[i]]);
     }
     for (size_t i = 0; sample->items.payload && i < picked->count; i++) {
-        float weight = gbti_source_weight(source, entries.rows[picked->places[i]]);
+        float weight = gbti_source_weight(source, entries.rows[picked->indices[i]]);
         sample->items.payload[sample->count + i] = gbti_float_bits(weight);
     }
     sample->count += picked->count;
@@ -32923,39 +32930,39 @@ static void gbti_add_all_entries(gbti_entries entries, gbti_column_sample *sampl
     sample->count += entries.count;
 }
 
-static inline void gbti_offer_value(uint64_t *slots, uint32_t slot_count, float value,
-                                    float weight) {
+static inline void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, float value,
+                                          float weight) {
     uint32_t hash = gbti_hash_key(gbti_sort_key(value));
     uint64_t candidate = gbti_slot_candidate(hash, weight);
     uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
     *slot = candidate > *slot ? candidate : *slot;
 }
 
-static void gbti_offer_entries(const gbti_sampler *sampler, gbti_entries entries, uint64_t *slots,
-                               uint32_t slot_count) {
+static void gbti_update_value_slots(const gbti_sampler *sampler, gbti_entries entries,
+                                    uint64_t *slots, uint32_t slot_count) {
     const float *weights = sampler->source->weights;
     if (weights) {
         for (size_t i = 0; i < entries.count; i++) {
             float weight = weights[entries.rows[i]];
             if (gbti_competes_for_slot(&sampler->weighting, weight)) {
-                gbti_offer_value(slots, slot_count, entries.values[i], weight);
+                gbti_update_value_slot(slots, slot_count, entries.values[i], weight);
             }
         }
     } else if (gbti_competes_for_slot(&sampler->weighting, 1)) {
         for (size_t i = 0; i < entries.count; i++) {
-            gbti_offer_value(slots, slot_count, entries.values[i], 1);
+            gbti_update_value_slot(slots, slot_count, entries.values[i], 1);
         }
     }
 }
 
-static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
+static void gbti_sample_entries(void *context, size_t strip_column, gbti_entries entries) {
     gbti_sampled_strip *strip = (gbti_sampled_strip *)context;
     const gbti_sampler *sampler = strip->sampler;
-    size_t column = strip->first_column + lane;
+    size_t column = strip->first_column + strip_column;
     if (entries.count == 0 || !gbti_needs_sample(sampler, column)) {
         return;
     }
-    gbti_column_sample *sample = &strip->samples[lane];
+    gbti_column_sample *sample = &strip->samples[strip_column];
     uint32_t shift = gbti_column_shift(sampler, column);
     if (shift == 0 && !sample->items.payload) {
         gbti_add_all_entries(entries, sample);
@@ -32966,8 +32973,8 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
                                             : gbti_pick_dense_entries(strip, entries, shift);
     gbti_add_picked_entries(sampler->source, entries, picked, sample);
     if (shift > 0) {
-        gbti_offer_entries(sampler, entries, sample->slots,
-                           gbti_column_slot_count(sampler, column));
+        gbti_update_value_slots(sampler, entries, sample->slots,
+                                gbti_column_slot_count(sampler, column));
     }
 }
 
@@ -33006,84 +33013,87 @@ static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count
  * values, and else from a sorted sample. */
 
 /* A worker's room for the samples of one strip. */
-typedef struct gbti_sample_room {
-    gbti_sort_items lanes; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;       /* `slot_count` for each lane */
+typedef struct gbti_sample_scratch {
+    gbti_sort_items samples; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;         /* `slot_count` for each lane */
     gbti_sort_items spare;
     uint64_t *weight_through;
-} gbti_sample_room;
+} gbti_sample_scratch;
 
 typedef struct gbti_cut_job {
     gbti_sampler sampler;
     size_t strip_width;
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
-    gbti_sample_room *rooms;
+    gbti_sample_scratch *worker_scratch;
     gbti_cuts *cuts; /* with room for the most bins that each column may get */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
 static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column,
-                                      gbti_column_sample drawn, const gbti_sample_room *room,
-                                      float *cuts) {
-    gbti_add_slot_values(&drawn, gbti_column_slot_count(sampler, column));
-    gbti_sort_keys(drawn.items, room->spare, drawn.count);
+                                      gbti_column_sample column_sample,
+                                      const gbti_sample_scratch *scratch, float *cuts) {
+    gbti_add_slot_values(&column_sample, gbti_column_slot_count(sampler, column));
+    gbti_sort_keys(column_sample.items, scratch->spare, column_sample.count);
     uint32_t shift = gbti_column_shift(sampler, column);
     uint64_t total = 0;
-    for (size_t i = 0; drawn.items.payload && i < drawn.count; i++) {
-        float weight = gbti_float_from_bits(drawn.items.payload[i]);
+    for (size_t i = 0; column_sample.items.payload && i < column_sample.count; i++) {
+        float weight = gbti_float_from_bits(column_sample.items.payload[i]);
         total += gbti_sampled_weight(&sampler->weighting, shift, weight);
-        room->weight_through[i] = total;
+        scratch->weight_through[i] = total;
     }
-    gbti_sample sample = {drawn.items.keys, room->weight_through, (uint32_t)drawn.count};
+    gbti_sample sample = {column_sample.items.keys, scratch->weight_through,
+                          (uint32_t)column_sample.count};
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_sort_items spare,
+static uint32_t gbti_cut_at_values(const gbti_column_stats *stats, gbti_sort_items spare,
                                    float *cuts) {
-    gbti_sort_items distinct = {survey->distinct, NULL};
-    gbti_sort_keys(distinct, spare, survey->distinct_count);
+    gbti_sort_items distinct = {stats->distinct, NULL};
+    gbti_sort_keys(distinct, spare, stats->distinct_count);
     uint32_t count = 0;
-    for (; count + 1 < survey->distinct_count; count++) {
+    for (; count + 1 < stats->distinct_count; count++) {
         cuts[count] = gbti_key_value(distinct.keys[count + 1]);
     }
     return count;
 }
 
-static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_sample drawn,
-                            const gbti_sample_room *room) {
+static void gbti_cut_column(const gbti_cut_job *job, size_t column,
+                            gbti_column_sample column_sample, const gbti_sample_scratch *scratch) {
     const gbti_sampler *sampler = &job->sampler;
     if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_column_stats *survey = &sampler->surveys[column];
+    const gbti_column_stats *stats = &sampler->column_stats[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t count = gbti_needs_sample(sampler, column)
-                         ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
-                         : gbti_cut_at_values(survey, room->spare, cuts);
-    cuts[count] = gbti_closing_cut(survey->largest);
+                         ? gbti_cut_at_quantiles(sampler, column, column_sample, scratch, cuts)
+                         : gbti_cut_at_values(stats, scratch->spare, cuts);
+    cuts[count] = gbti_closing_cut(stats->largest);
     job->bin_counts[column] = count + 1;
 }
 
-static gbti_column_sample gbti_empty_lane(const gbti_cut_job *job, const gbti_sample_room *room,
-                                          size_t lane) {
-    gbti_column_sample sample = {{NULL, NULL}, 0, room->slots + lane * job->slot_count};
-    sample.items.keys = room->lanes.keys + lane * job->capacity;
-    sample.items.payload = room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+static gbti_column_sample gbti_empty_column_sample(const gbti_cut_job *job,
+                                                   const gbti_sample_scratch *scratch,
+                                                   size_t strip_column) {
+    gbti_column_sample sample = {{NULL, NULL}, 0, scratch->slots + strip_column * job->slot_count};
+    sample.items.keys = scratch->samples.keys + strip_column * job->capacity;
+    sample.items.payload =
+        scratch->samples.payload ? scratch->samples.payload + strip_column * job->capacity : NULL;
     memset(sample.slots, 0, job->slot_count * sizeof *sample.slots);
     return sample;
 }
 
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
-    const gbti_sample_room *room = &job->rooms[worker];
-    gbti_column_sample samples[GBTI_WIDEST_STRIP];
-    for (size_t lane = 0; lane < end - begin; lane++) {
-        samples[lane] = gbti_empty_lane(job, room, lane);
+    const gbti_sample_scratch *scratch = &job->worker_scratch[worker];
+    gbti_column_sample samples[GBTI_MAX_STRIP_WIDTH];
+    for (size_t strip_column = 0; strip_column < end - begin; strip_column++) {
+        samples[strip_column] = gbti_empty_column_sample(job, scratch, strip_column);
     }
     gbti_sample_columns(&job->sampler, begin, end, samples);
-    for (size_t lane = 0; lane < end - begin; lane++) {
-        gbti_cut_column(job, begin + lane, samples[lane], room);
+    for (size_t strip_column = 0; strip_column < end - begin; strip_column++) {
+        gbti_cut_column(job, begin + strip_column, samples[strip_column], scratch);
     }
 }
 
@@ -33092,56 +33102,57 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_column_stats *survey = &sampler->surveys[column];
+        const gbti_column_stats *stats = &sampler->column_stats[column];
         size_t slots = gbti_column_slot_count(sampler, column);
         size_t keys = gbti_needs_sample(sampler, column)
-                          ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
-                          : survey->distinct_count;
+                          ? gbti_max_sampled_rows(sampler, column, stats->weighted, sampled_rows)
+                          : stats->distinct_count;
         job->capacity = gbti_max(job->capacity, keys + slots);
         job->slot_count = gbti_max(job->slot_count, slots);
     }
 }
 
-static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
-                                        gbti_sample_room *room, gbt_error *error) {
+static gbt_status gbti_alloc_sample_scratch(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
+                                            gbti_sample_scratch *scratch, gbt_error *error) {
     size_t words = gbti_saturating_mul(job->capacity, 1 + job->strip_width);
-    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
-    room->lanes.keys = room->spare.keys + job->capacity;
-    GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
+    GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.keys, words, error));
+    scratch->samples.keys = scratch->spare.keys + job->capacity;
+    GBTI_TRY(GBTI_RESERVE(heap, scratch->slots, job->slot_count * job->strip_width, error));
     if (weighted) {
-        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
-        room->lanes.payload = room->spare.payload + job->capacity;
-        GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.payload, words, error));
+        scratch->samples.payload = scratch->spare.payload + job->capacity;
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->weight_through, job->capacity, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
-                                         bool weighted, gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(heap, job->rooms, workers, error));
+static gbt_status gbti_alloc_worker_samples(gbti_heap *heap, gbti_cut_job *job, size_t workers,
+                                            bool weighted, gbt_error *error) {
+    GBTI_TRY(GBTI_CALLOC(heap, job->worker_scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
+        GBTI_TRY(
+            gbti_alloc_sample_scratch(heap, job, weighted, &job->worker_scratch[worker], error));
     }
     return GBT_OK;
 }
 
-static void gbti_weigh_source(gbti_sampler *sampler) {
+static void gbti_choose_sampler_weighting(gbti_sampler *sampler) {
     const gbti_cut_source *source = sampler->source;
-    gbti_exponent_counts magnitudes = {{0}};
+    gbti_exponent_counts exponents = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
-        magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
+        exponents.counts[gbti_exponent_field(source->weights[row])]++;
     }
-    gbti_choose_weighting(&magnitudes, source->max_bin, &sampler->weighting);
+    gbti_choose_weighting(&exponents, source->max_bin, &sampler->weighting);
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_column_stats *survey = &job->sampler.surveys[column];
+        const gbti_column_stats *stats = &job->sampler.column_stats[column];
         job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
-                                      ? (uint32_t)survey->largest + 1
-                                      : (uint32_t)gbti_max(survey->distinct_count, 1);
+                                      ? (uint32_t)stats->largest + 1
+                                      : (uint32_t)gbti_max(stats->distinct_count, 1);
         starts[column + 1] = starts[column] + job->bin_counts[column];
     }
 }
@@ -33174,11 +33185,11 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
     gbti_free(heap, job->bin_counts);
 }
 
-static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *strips,
+static gbt_status gbti_cut_all_columns(gbti_heap *heap, const gbti_strips *strips,
                                        gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     bool weighted = job->sampler.source->weights != NULL;
-    GBTI_TRY(gbti_make_sample_rooms(scratch, job, strips->workers, weighted, error));
+    GBTI_TRY(gbti_alloc_worker_samples(heap, job, strips->workers, weighted, error));
     if (gbti_any_needs_sample(&job->sampler, 0, columns)) {
         gbti_for_strips(strips, 0, columns, gbti_cut_columns, job);
     } else {
@@ -33189,7 +33200,7 @@ static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *st
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
-                                 const gbti_column_stats *surveys, gbti_cuts *cuts,
+                                 const gbti_column_stats *column_stats, gbti_cuts *cuts,
                                  gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_strips strips;
@@ -33197,8 +33208,8 @@ static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source 
     gbti_cut_job job;
     memset(&job, 0, sizeof job);
     job.sampler.source = source;
-    job.sampler.surveys = surveys;
-    gbti_weigh_source(&job.sampler);
+    job.sampler.column_stats = column_stats;
+    gbti_choose_sampler_weighting(&job.sampler);
     job.strip_width = strips.width;
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));
@@ -33230,8 +33241,9 @@ typedef struct gbti_part_counts {
 typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_column_stats *surveys; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;            /* room for one list of distinct keys */
+    gbti_column_stats
+        *column_stats; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;   /* room for one list of distinct keys */
     gbti_part_counts counts;
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_stats;
@@ -33241,15 +33253,16 @@ static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t m
     memset(merged, 0, sizeof *merged);
     merged->columns = columns;
     merged->max_bin = max_bin;
-    GBTI_TRY(GBTI_CALLOC(heap, merged->surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, merged->column_stats, columns, error));
     return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
-/* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
-static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_stats *b,
-                                uint32_t most, uint32_t *out) {
+/* Both lists ascend. Past `max_keys` keys, all that matters is that there are too many. */
+static uint32_t gbti_union_of_keys(const gbti_column_stats *a, const gbti_column_stats *b,
+                                   uint32_t max_keys, uint32_t *out) {
     uint32_t count = 0;
-    for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
+    for (uint32_t i = 0, j = 0;
+         count < max_keys && (i < a->distinct_count || j < b->distinct_count);) {
         uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
         uint32_t next_b = j < b->distinct_count ? b->distinct[j] : UINT32_MAX;
         out[count++] = next_a < next_b ? next_a : next_b;
@@ -33262,7 +33275,7 @@ static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_st
 /* Sorts the keys of `part`. */
 static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, size_t column,
                                     const gbti_column_stats *part, gbt_error *error) {
-    gbti_column_stats *all = &merged->surveys[column];
+    gbti_column_stats *all = &merged->column_stats[column];
     if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
         all->largest = part->largest;
     }
@@ -33274,7 +33287,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     gbti_sort_items keys = {part->distinct, NULL};
     gbti_sort_items spare = {merged->spare, NULL};
     gbti_sort_keys(keys, spare, part->distinct_count);
-    uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
+    uint32_t count = gbti_union_of_keys(all, part, merged->max_bin + 1, merged->spare);
     GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));
     memcpy(all->distinct, merged->spare, count * sizeof *all->distinct);
     all->distinct_count = count;
@@ -33284,12 +33297,12 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
 /* Rows without weights count as weighing 1, in case other parts have them. */
 static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
-    gbti_column_stats *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(ctx, part, merged->checksums, &surveys, error));
+    gbti_column_stats *column_stats = NULL;
+    GBTI_TRY(gbti_compute_column_stats(ctx, part, merged->checksums, &column_stats, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &surveys[column], error));
+        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &column_stats[column], error));
     }
-    gbti_free_surveys(ctx->heap, surveys);
+    gbti_free_column_stats(ctx->heap, column_stats);
     gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
         counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
@@ -33307,23 +33320,24 @@ enum {
     GBTI_SENT_WEIGHTED,
     GBTI_SENT_LARGEST,
     GBTI_SENT_DISTINCT,
-    GBTI_SENT_SURVEY_WORDS
+    GBTI_SENT_STATS_WORDS
 };
 
-static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged_stats *merged,
-                                      gbti_gathered *all, gbt_error *error) {
+static gbt_status gbti_allgather_column_stats(const gbti_context *ctx,
+                                              const gbti_merged_stats *merged, gbti_gathered *all,
+                                              gbt_error *error) {
     uint32_t *words = NULL;
     size_t count = 0;
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_column_stats *survey = &merged->surveys[column];
+        const gbti_column_stats *stats = &merged->column_stats[column];
         GBTI_TRY(GBTI_RESERVE(ctx->heap, words,
-                              count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
-        words[count++] = (uint32_t)survey->present;
-        words[count++] = (uint32_t)survey->weighted;
-        words[count++] = gbti_float_bits(survey->largest);
-        words[count++] = survey->distinct_count;
-        for (uint32_t i = 0; i < survey->distinct_count; i++) {
-            words[count++] = survey->distinct[i];
+                              count + GBTI_SENT_STATS_WORDS + stats->distinct_count, error));
+        words[count++] = (uint32_t)stats->present;
+        words[count++] = (uint32_t)stats->weighted;
+        words[count++] = gbti_float_bits(stats->largest);
+        words[count++] = stats->distinct_count;
+        for (uint32_t i = 0; i < stats->distinct_count; i++) {
+            words[count++] = stats->distinct[i];
         }
     }
     GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, words, count * sizeof *words, all, error));
@@ -33331,18 +33345,18 @@ static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_stats *merged,
-                                          uint32_t *words, gbt_error *error) {
+static gbt_status gbti_merge_sent_stats(gbti_heap *heap, gbti_merged_stats *merged, uint32_t *words,
+                                        gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
-        gbti_column_stats survey;
-        survey.untrainable = false;
-        survey.present = words[GBTI_SENT_PRESENT];
-        survey.weighted = words[GBTI_SENT_WEIGHTED];
-        survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
-        survey.distinct_count = words[GBTI_SENT_DISTINCT];
-        survey.distinct = words + GBTI_SENT_SURVEY_WORDS;
-        GBTI_TRY(gbti_merge_column(heap, merged, column, &survey, error));
-        words = survey.distinct + survey.distinct_count;
+        gbti_column_stats stats;
+        stats.untrainable = false;
+        stats.present = words[GBTI_SENT_PRESENT];
+        stats.weighted = words[GBTI_SENT_WEIGHTED];
+        stats.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
+        stats.distinct_count = words[GBTI_SENT_DISTINCT];
+        stats.distinct = words + GBTI_SENT_STATS_WORDS;
+        GBTI_TRY(gbti_merge_column(heap, merged, column, &stats, error));
+        words = stats.distinct + stats.distinct_count;
     }
     return GBT_OK;
 }
@@ -33358,11 +33372,11 @@ static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_sta
     GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
                             sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
-    GBTI_TRY(gbti_gather_surveys(ctx, merged, &all, error));
+    GBTI_TRY(gbti_allgather_column_stats(ctx, merged, &all, error));
     for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
         if (rank != gbti_comm_rank(comm)) {
             uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
-            GBTI_TRY(gbti_merge_sent_surveys(ctx->heap, merged, words, error));
+            GBTI_TRY(gbti_merge_sent_stats(ctx->heap, merged, words, error));
         }
     }
     gbti_free(ctx->heap, all.bytes);
@@ -33379,18 +33393,19 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-static gbt_status gbti_survey_again(const gbti_context *ctx, const gbti_merged_stats *merged,
-                                    const gbti_cut_source *part, gbti_column_stats **surveys,
-                                    gbt_error *error) {
+static gbt_status gbti_recompute_column_stats(const gbti_context *ctx,
+                                              const gbti_merged_stats *merged,
+                                              const gbti_cut_source *part,
+                                              gbti_column_stats **column_stats, gbt_error *error) {
     gbti_cut_source source = *part;
     source.max_bin = 0; /* the distinct values are known by now */
-    GBTI_TRY(gbti_take_surveys(ctx, &source, merged->checksums, surveys, error));
+    GBTI_TRY(gbti_compute_column_stats(ctx, &source, merged->checksums, column_stats, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_column_stats *now = &(*surveys)[column];
-        const gbti_column_stats *all = &merged->surveys[column];
-        bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
-        if (new_gaps || now->present > all->present ||
-            (now->present > 0 && now->largest > all->largest)) {
+        const gbti_column_stats *current = &(*column_stats)[column];
+        const gbti_column_stats *all = &merged->column_stats[column];
+        bool newly_missing = current->present < part->x->rows && all->present == part->table_rows;
+        if (newly_missing || current->present > all->present ||
+            (current->present > 0 && current->largest > all->largest)) {
             return gbti_refuse_changed_column(column, error);
         }
     }
@@ -33409,29 +33424,29 @@ static gbt_status gbti_survey_again(const gbti_context *ctx, const gbti_merged_s
 typedef struct gbti_sample_panel {
     const gbti_merged_stats *merged;
     size_t first, width;         /* of its columns */
-    size_t lists;                /* in a sample: its keys, and then weights if any part has them */
+    size_t array_count;          /* in a sample: its keys, and then weights if any part has them */
     gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
     gbti_context ctx; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
-/* Here and below, `place` is a column's in the panel. */
-static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
-    gbti_sort_items *items = &panel->samples[place].items;
-    return list == 0 ? &items->keys : &items->payload;
+/* Here and below, `index` is a column's in the panel. */
+static uint32_t **gbti_sample_array(const gbti_sample_panel *panel, size_t index, size_t array) {
+    gbti_sort_items *items = &panel->samples[index].items;
+    return array == 0 ? &items->keys : &items->payload;
 }
 
-static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t place) {
-    return gbti_column_slot_count(&panel->job.sampler, panel->first + place);
+static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t index) {
+    return gbti_column_slot_count(&panel->job.sampler, panel->first + index);
 }
 
 /* Leaves room for the values in the slots too. */
-static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, size_t more,
+static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t index, size_t more,
                                       gbt_error *error) {
-    size_t count = panel->samples[place].count + more + gbti_panel_slot_count(panel, place);
-    for (size_t list = 0; list < panel->lists; list++) {
+    size_t count = panel->samples[index].count + more + gbti_panel_slot_count(panel, index);
+    for (size_t array = 0; array < panel->array_count; array++) {
         GBTI_TRY(
-            GBTI_RESERVE(panel->ctx.heap, *gbti_sample_list(panel, place, list), count, error));
+            GBTI_RESERVE(panel->ctx.heap, *gbti_sample_array(panel, index, array), count, error));
     }
     return GBT_OK;
 }
@@ -33439,11 +33454,11 @@ static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, si
 static gbt_status gbti_make_panel_samples(gbti_sample_panel *panel, gbt_error *error) {
     gbti_heap *heap = panel->ctx.heap;
     GBTI_TRY(GBTI_CALLOC(heap, panel->samples, panel->width, error));
-    for (size_t place = 0; place < panel->width; place++) {
-        size_t slot_count = gbti_panel_slot_count(panel, place);
+    for (size_t index = 0; index < panel->width; index++) {
+        size_t slot_count = gbti_panel_slot_count(panel, index);
         if (slot_count > 0) {
-            GBTI_TRY(GBTI_CALLOC(heap, panel->samples[place].slots, slot_count, error));
-            GBTI_TRY(gbti_reserve_sample(panel, place, 0, error));
+            GBTI_TRY(GBTI_CALLOC(heap, panel->samples[index].slots, slot_count, error));
+            GBTI_TRY(gbti_reserve_sample(panel, index, 0, error));
         }
     }
     return GBT_OK;
@@ -33458,18 +33473,19 @@ static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t wo
 /* The part is the sampler's source. */
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
     const gbti_sampler *sampler = &panel->job.sampler;
-    gbti_column_stats *surveys = NULL;
+    gbti_column_stats *column_stats = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->ctx, panel->merged, sampler->source, &surveys, error));
-    for (size_t place = 0; place < panel->width; place++) {
-        size_t column = panel->first + place;
+    GBTI_TRY(gbti_recompute_column_stats(&panel->ctx, panel->merged, sampler->source, &column_stats,
+                                         error));
+    for (size_t index = 0; index < panel->width; index++) {
+        size_t column = panel->first + index;
         if (gbti_needs_sample(sampler, column)) {
             size_t more =
-                gbti_most_sampled(sampler, column, surveys[column].weighted, sampled_rows);
-            GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
+                gbti_max_sampled_rows(sampler, column, column_stats[column].weighted, sampled_rows);
+            GBTI_TRY(gbti_reserve_sample(panel, index, more, error));
         }
     }
-    gbti_free_surveys(panel->ctx.heap, surveys);
+    gbti_free_column_stats(panel->ctx.heap, column_stats);
     gbti_strips strips;
     gbti_plan_strips(&panel->ctx, sampler->source->x, &strips);
     gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
@@ -33481,19 +33497,19 @@ static bool gbti_cuts_column_here(const gbti_comm *comm, size_t column) {
 }
 
 /* A column travels as its count, its keys, any weights and then any slots. */
-static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t place, size_t count) {
-    return 1 + panel->lists * count + 2 * (size_t)gbti_panel_slot_count(panel, place);
+static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t index, size_t count) {
+    return 1 + panel->array_count * count + 2 * (size_t)gbti_panel_slot_count(panel, index);
 }
 
-static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint32_t *words) {
-    const gbti_column_sample *sample = &panel->samples[place];
+static void gbti_write_sample(const gbti_sample_panel *panel, size_t index, uint32_t *words) {
+    const gbti_column_sample *sample = &panel->samples[index];
     *words++ = (uint32_t)sample->count;
-    for (size_t list = 0; sample->count > 0 && list < panel->lists; list++) {
-        memcpy(words, *gbti_sample_list(panel, place, list), sample->count * sizeof *words);
+    for (size_t array = 0; sample->count > 0 && array < panel->array_count; array++) {
+        memcpy(words, *gbti_sample_array(panel, index, array), sample->count * sizeof *words);
         words += sample->count;
     }
     if (sample->slots) {
-        memcpy(words, sample->slots, gbti_panel_slot_count(panel, place) * sizeof *sample->slots);
+        memcpy(words, sample->slots, gbti_panel_slot_count(panel, index) * sizeof *sample->slots);
     }
 }
 
@@ -33501,32 +33517,33 @@ static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *a
                                       gbt_error *error) {
     gbti_heap *heap = panel->ctx.heap;
     size_t total = 0;
-    for (size_t place = 0; place < panel->width; place++) {
-        total += gbti_sent_sample_words(panel, place, panel->samples[place].count);
+    for (size_t index = 0; index < panel->width; index++) {
+        total += gbti_sent_sample_words(panel, index, panel->samples[index].count);
     }
     uint32_t *words = NULL;
     GBTI_TRY(GBTI_RESERVE(heap, words, total, error));
     uint32_t *next = words;
-    for (size_t place = 0; place < panel->width; place++) {
-        gbti_write_sample(panel, place, next);
-        next += gbti_sent_sample_words(panel, place, panel->samples[place].count);
+    for (size_t index = 0; index < panel->width; index++) {
+        gbti_write_sample(panel, index, next);
+        next += gbti_sent_sample_words(panel, index, panel->samples[index].count);
     }
     GBTI_TRY(gbti_allgatherv(panel->ctx.comm, heap, words, total * sizeof *words, all, error));
     gbti_free(heap, words);
     return GBT_OK;
 }
 
-static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
+static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t index,
                                        const uint32_t *words, gbt_error *error) {
-    gbti_column_sample *sample = &panel->samples[place];
+    gbti_column_sample *sample = &panel->samples[index];
     size_t count = *words++;
-    GBTI_TRY(count > 0 ? gbti_reserve_sample(panel, place, count, error) : GBT_OK);
-    for (size_t list = 0; count > 0 && list < panel->lists; list++) {
-        memcpy(*gbti_sample_list(panel, place, list) + sample->count, words, count * sizeof *words);
+    GBTI_TRY(count > 0 ? gbti_reserve_sample(panel, index, count, error) : GBT_OK);
+    for (size_t array = 0; count > 0 && array < panel->array_count; array++) {
+        memcpy(*gbti_sample_array(panel, index, array) + sample->count, words,
+               count * sizeof *words);
         words += count;
     }
     sample->count += count;
-    size_t slot_count = gbti_panel_slot_count(panel, place);
+    size_t slot_count = gbti_panel_slot_count(panel, index);
     for (size_t i = 0; i < slot_count; i++) {
         uint64_t candidate = 0;
         memcpy(&candidate, words + 2 * i, sizeof candidate);
@@ -33537,16 +33554,17 @@ static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
 
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
-    for (size_t place = 0; place < panel->width; place++) {
-        if (gbti_cuts_column_here(panel->ctx.comm, panel->first + place)) {
-            GBTI_TRY(gbti_add_sent_sample(panel, place, words, error));
+    for (size_t index = 0; index < panel->width; index++) {
+        if (gbti_cuts_column_here(panel->ctx.comm, panel->first + index)) {
+            GBTI_TRY(gbti_add_sent_sample(panel, index, words, error));
         }
-        words += gbti_sent_sample_words(panel, place, words[0]);
+        words += gbti_sent_sample_words(panel, index, words[0]);
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
+static gbt_status gbti_sample_panel_columns(gbti_sample_panel *panel, gbti_parts parts,
+                                            gbt_error *error) {
     gbti_comm *comm = panel->ctx.comm;
     const gbti_cut_source *table = panel->job.sampler.source;
     for (size_t index = 0;; index++) {
@@ -33579,7 +33597,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     (void)end;
     if (gbti_cuts_column_here(panel->ctx.comm, panel->first + index)) {
         gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
-                        &panel->job.rooms[worker]);
+                        &panel->job.worker_scratch[worker]);
     }
 }
 
@@ -33589,16 +33607,16 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     gbti_cut_job *job = &panel->job;
     size_t width = panel->width;
     GBTI_TRY(gbti_make_panel_samples(panel, error));
-    GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
+    GBTI_TRY(sampled ? gbti_sample_panel_columns(panel, parts, error) : GBT_OK);
     job->capacity = (size_t)panel->merged->max_bin + 1;
-    for (size_t place = 0; place < width; place++) {
-        size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
+    for (size_t index = 0; index < width; index++) {
+        size_t keys = panel->samples[index].count + gbti_panel_slot_count(panel, index);
         job->capacity = gbti_max(job->capacity, keys);
     }
     gbti_pool pool =
         gbti_pool_for_work(&panel->ctx.pool, gbti_saturating_mul(width, job->capacity));
-    GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
-                                    error));
+    GBTI_TRY(gbti_alloc_worker_samples(heap, job, gbti_worker_count(&pool, width, 1),
+                                       panel->array_count > 1, error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
     return GBT_OK;
 }
@@ -33612,8 +33630,8 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     for (; column < merged->columns && bytes < budget; column++) {
         if (gbti_needs_sample(sampler, column)) {
             size_t keys = gbti_expected_sample_size(
-                &sampler->weighting, merged->surveys[column].weighted, merged->max_bin);
-            bytes += keys * sizeof(uint32_t) * panel->lists +
+                &sampler->weighting, merged->column_stats[column].weighted, merged->max_bin);
+            bytes += keys * sizeof(uint32_t) * panel->array_count +
                      gbti_column_slot_count(sampler, column) * sizeof(uint64_t);
         }
     }
@@ -33623,7 +33641,7 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 
 /* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
  * carried, and so two can share a word. */
-static gbt_status gbti_share_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
+static gbt_status gbti_allreduce_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
     for (size_t column = 0; column < columns; column++) {
@@ -33647,11 +33665,11 @@ static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_
     GBTI_TRY(GBTI_CALLOC(ctx->heap, panel, 1, error));
     panel->ctx = *ctx;
     panel->merged = merged;
-    panel->lists = merged->counts.weighted > 0 ? 2 : 1;
+    panel->array_count = merged->counts.weighted > 0 ? 2 : 1;
     /* The job's strips have no width, since the samples have their own room. */
     gbti_cut_job *job = &panel->job;
     job->sampler.source = table;
-    job->sampler.surveys = merged->surveys;
+    job->sampler.column_stats = merged->column_stats;
     gbti_choose_weighting(&merged->counts.weights, merged->max_bin, &job->sampler.weighting);
     job->cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(ctx->heap, job, merged->columns, error));
@@ -33663,17 +33681,17 @@ static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_
         gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
-    GBTI_TRY(gbti_share_cuts(ctx->comm, job, error));
+    GBTI_TRY(gbti_allreduce_cuts(ctx->comm, job, error));
     gbti_end_cuts(ctx->heap, job);
     gbti_free(ctx->heap, panel);
     return GBT_OK;
 }
 
-static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_stats *merged) {
+static void gbti_free_merged_stats(gbti_heap *heap, gbti_merged_stats *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
-        gbti_free(heap, merged->surveys[column].distinct);
+        gbti_free(heap, merged->column_stats[column].distinct);
     }
-    gbti_free(heap, merged->surveys);
+    gbti_free(heap, merged->column_stats);
     gbti_free(heap, merged->spare);
 }
 
@@ -33903,9 +33921,10 @@ static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
         feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
-        binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
-        if (feature->categorical && bins > binned->most_categories) {
-            binned->most_categories = bins;
+        binned->max_feature_bins =
+            bins > binned->max_feature_bins ? bins : binned->max_feature_bins;
+        if (feature->categorical && bins > binned->max_categories) {
+            binned->max_categories = bins;
         }
     }
 }
@@ -34057,7 +34076,8 @@ static void gbti_count_share_entries(gbti_host_bins *binned, const gbt_matrix *s
         group->entries = 0;
         for (size_t i = 0; i < group->feature_count; i++) {
             bool sparse = group->storage == GBTI_SPARSE;
-            group->entries += sparse ? gbti_most_entries(share, group->features[i]) : share->rows;
+            group->entries +=
+                sparse ? gbti_max_column_entries(share, group->features[i]) : share->rows;
         }
     }
 }
@@ -34196,9 +34216,9 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     const gbti_binning_job *job = (const gbti_binning_job *)context;
     size_t columns = job->x->columns;
     (void)worker;
-    for (size_t first = 0; first < columns; first += GBTI_WIDEST_STRIP) {
+    for (size_t first = 0; first < columns; first += GBTI_MAX_STRIP_WIDTH) {
         gbti_window window = {job->first_row + begin, end - begin, first,
-                              gbti_min(GBTI_WIDEST_STRIP, columns - first)};
+                              gbti_min(GBTI_MAX_STRIP_WIDTH, columns - first)};
         gbti_bin_window(job, window);
     }
 }
@@ -34605,12 +34625,12 @@ static gbt_status gbti_plan_whole_bins(const gbti_context *ctx, const gbti_cut_s
                                        const gbti_cuts *given, gbti_host_bins *binned,
                                        gbt_error *error) {
     gbti_column_stats *stats = NULL;
-    GBTI_TRY(gbti_take_surveys(ctx, source, NULL, &stats, error));
+    GBTI_TRY(gbti_compute_column_stats(ctx, source, NULL, &stats, error));
     GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
                                             &binned->cuts, error)
                    : gbti_find_cuts(ctx, source, stats, &binned->cuts, error));
     GBTI_TRY(gbti_lay_out_bins(ctx->heap, binned, source, stats, gbti_is_sparse(source->x), error));
-    gbti_free_surveys(ctx->heap, stats);
+    gbti_free_column_stats(ctx->heap, stats);
     return GBT_OK;
 }
 
@@ -34628,7 +34648,7 @@ static gbt_status gbti_plan_bins_of_parts(const gbti_context *ctx, const gbti_ta
                                           const gbti_cuts *given, gbti_host_bins *binned,
                                           gbt_error *error) {
     const gbti_cut_source *source = table->source;
-    const gbti_column_stats *stats = table->stats->surveys;
+    const gbti_column_stats *stats = table->stats->column_stats;
     GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
                                             &binned->cuts, error)
                    : gbti_find_merged_cuts(ctx, source, table->stats, table->parts,
@@ -34656,7 +34676,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source
         share, &merged, {gbti_read_only_part, share}, GBTI_PANEL_BYTES, merged.counts.dense == 0};
     GBTI_TRY(gbti_plan_bins_of_parts(ctx, &table, given, binned, error));
     gbti_count_share_entries(binned, share->x);
-    gbti_free_merged_survey(ctx->heap, &merged);
+    gbti_free_merged_stats(ctx->heap, &merged);
     return GBT_OK;
 }
 
@@ -34975,7 +34995,7 @@ static void gbti_adopt_bins(gbt_data *data, gbt_bins *bins) {
 
 static gbt_status gbti_describe_features_by_bins(gbt_data *data, const gbti_host_bins *binned,
                                                  gbt_error *error) {
-    if (binned->most_categories == 0) {
+    if (binned->max_categories == 0) {
         return GBT_OK;
     }
     GBTI_TRY(GBTI_CALLOC(&data->heap, data->schema.features, binned->cuts.features, error));
@@ -35694,41 +35714,43 @@ static gbt_status gbti_predict_data_for_link(const gbt_model *model, const gbt_d
  * has one span of each shard's list, in ascending order. So splitting a node moves no row between
  * shards, and no two threads write to the same margins. */
 
-#define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
-#define GBTI_SHARDS_PER_THREAD 4
+#define GBTI_MIN_CHUNK_ROWS GBTI_TUNED(2048, 16)
+#define GBTI_ROW_CHUNKS_PER_THREAD 4
 /* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
-#define GBTI_CACHED_SHARD_ROWS GBTI_TUNED(32768, 32)
-#define GBTI_MOST_CACHED_SHARDS 256
+#define GBTI_CACHED_CHUNK_ROWS GBTI_TUNED(32768, 32)
+#define GBTI_MAX_CACHED_CHUNKS 256
 
 typedef struct gbti_span {
     uint32_t begin, end;
 } gbti_span;
 
 typedef struct gbti_row_partition {
-    size_t count;
-    size_t rows_each; /* but for the last */
-    uint32_t *list;
+    size_t chunk_count;
+    size_t chunk_rows; /* but for the last */
+    uint32_t *row_indices;
 } gbti_row_partition;
 
 /* Spilled bins have a shard for each page. */
-static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_host_bins *binned, size_t threads,
-                                   gbti_row_partition *shards, gbt_error *error) {
+static gbt_status gbti_make_row_partition(gbti_heap *heap, const gbti_host_bins *binned,
+                                          size_t threads, gbti_row_partition *partition,
+                                          gbt_error *error) {
     size_t rows = binned->rows;
-    size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
+    size_t count = gbti_max(rows / GBTI_MIN_CHUNK_ROWS, 1);
     if (count > threads) {
-        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_SHARD_ROWS, GBTI_MOST_CACHED_SHARDS);
-        size_t each = gbti_max(GBTI_SHARDS_PER_THREAD, to_fit_cache / threads);
-        count = gbti_min(count / threads, each) * threads;
+        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_CHUNK_ROWS, GBTI_MAX_CACHED_CHUNKS);
+        size_t per_thread = gbti_max(GBTI_ROW_CHUNKS_PER_THREAD, to_fit_cache / threads);
+        count = gbti_min(count / threads, per_thread) * threads;
     }
-    shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
-    shards->count = gbti_divide_up(rows, shards->rows_each);
-    return GBTI_RESERVE(heap, shards->list, rows, error);
+    partition->chunk_rows =
+        binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
+    partition->chunk_count = gbti_divide_up(rows, partition->chunk_rows);
+    return GBTI_RESERVE(heap, partition->row_indices, rows, error);
 }
 
-static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
+static size_t gbti_count_rows(const gbti_span *spans, size_t chunk_count) {
     size_t rows = 0;
-    for (size_t shard = 0; shard < shards; shard++) {
-        rows += spans[shard].end - spans[shard].begin;
+    for (size_t chunk = 0; chunk < chunk_count; chunk++) {
+        rows += spans[chunk].end - spans[chunk].begin;
     }
     return rows;
 }
@@ -35737,27 +35759,27 @@ static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
 typedef struct gbti_row_cursor {
     const uint32_t *list;
     const gbti_span *span;
-    size_t passed; /* rows from the start of `span`, which may reach past its end */
-    size_t left;
+    size_t skipped; /* rows from the start of `span`, which may reach past its end */
+    size_t remaining;
 } gbti_row_cursor;
 
 /* Copies out the next rows, at most `capacity`, and returns how many. */
 static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t capacity) {
-    size_t count = gbti_min(capacity, cursor->left);
+    size_t count = gbti_min(capacity, cursor->remaining);
     for (size_t copied = 0; copied < count;) {
         size_t length = cursor->span->end - cursor->span->begin;
-        if (cursor->passed >= length) {
-            cursor->passed -= length;
+        if (cursor->skipped >= length) {
+            cursor->skipped -= length;
             cursor->span++;
             continue;
         }
-        size_t taken = gbti_min(length - cursor->passed, count - copied);
-        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->passed,
+        size_t taken = gbti_min(length - cursor->skipped, count - copied);
+        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->skipped,
                taken * sizeof *rows);
-        cursor->passed += taken;
+        cursor->skipped += taken;
         copied += taken;
     }
-    cursor->left -= count;
+    cursor->remaining -= count;
     return count;
 }
 
@@ -35771,23 +35793,23 @@ static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t cap
 typedef struct gbti_split_condition {
     gbti_bin_column column;
     bool two_bytes;
-    const uint8_t *sides; /* for each bin, 1 if it goes right */
+    const uint8_t *goes_right; /* for each bin, 1 if it goes right */
 } gbti_split_condition;
 
-static inline size_t gbti_side_of(gbti_split_condition post, size_t row) {
-    const uint8_t *bin = post.column.bytes + row * post.column.stride;
-    return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
+static inline size_t gbti_side_of(gbti_split_condition condition, size_t row) {
+    const uint8_t *bin = condition.column.bytes + row * condition.column.stride;
+    return condition.goes_right[condition.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
 
 /* For each set of lanes, as bits, their numbers in ascending order. */
-typedef struct gbti_lane_lists {
+typedef struct gbti_shuffle_table {
     uint8_t lanes[1 << GBTI_PARTITION_LANES][GBTI_PARTITION_LANES];
-} gbti_lane_lists;
+} gbti_shuffle_table;
 
-static void gbti_list_lanes(gbti_lane_lists *lists) {
-    memset(lists, 0, sizeof *lists);
-    for (uint32_t set = 0; set < GBTI_COUNT_OF(lists->lanes); set++) {
-        uint8_t *next = lists->lanes[set];
+static void gbti_init_shuffle_table(gbti_shuffle_table *table) {
+    memset(table, 0, sizeof *table);
+    for (uint32_t set = 0; set < GBTI_COUNT_OF(table->lanes); set++) {
+        uint8_t *next = table->lanes[set];
         for (uint8_t lane = 0; lane < GBTI_PARTITION_LANES; lane++) {
             if (set >> lane & 1u) {
                 *next++ = lane;
@@ -35797,23 +35819,24 @@ static void gbti_list_lanes(gbti_lane_lists *lists) {
 }
 
 /* Rows that go left move up in their list, and the others wait in `right_rows`. */
-typedef struct gbti_parting {
+typedef struct gbti_partitioner {
     uint32_t *rows, *right_rows;
-    size_t lefts, rights;
-} gbti_parting;
+    size_t left_count, right_count;
+} gbti_partitioner;
 
 /* The row is written to both sides, so that there is no branch to mispredict. */
-static inline void gbti_part_row(gbti_parting *parting, uint32_t row, size_t side) {
-    parting->rows[parting->lefts] = row;
-    parting->right_rows[parting->rights] = row;
-    parting->lefts += 1 - side;
-    parting->rights += side;
+static inline void gbti_partition_row(gbti_partitioner *partitioner, uint32_t row, size_t side) {
+    partitioner->rows[partitioner->left_count] = row;
+    partitioner->right_rows[partitioner->right_count] = row;
+    partitioner->left_count += 1 - side;
+    partitioner->right_count += side;
 }
 
 /* Puts the rows that go right after the others, and returns how many go left. */
-static size_t gbti_end_parting(gbti_parting parting) {
-    memcpy(parting.rows + parting.lefts, parting.right_rows, parting.rights * sizeof *parting.rows);
-    return parting.lefts;
+static size_t gbti_finish_partition(gbti_partitioner partitioner) {
+    memcpy(partitioner.rows + partitioner.left_count, partitioner.right_rows,
+           partitioner.right_count * sizeof *partitioner.rows);
+    return partitioner.left_count;
 }
 
 #ifdef GBTI_HAS_AVX2
@@ -35824,45 +35847,50 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
 
 /* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
  * others go right. */
-GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_split_condition *signpost,
-                                            const gbti_lane_lists *lists, uint32_t *list,
-                                            size_t count, uint32_t *spare) {
-    const gbti_split_condition post = *signpost;
-    gbti_parting parting = {list, spare, 0, 0};
+GBTI_AVX2 static size_t gbti_partition_rows_avx2(const gbti_split_condition *shared_condition,
+                                                 const gbti_shuffle_table *table, uint32_t *list,
+                                                 size_t count, uint32_t *spare) {
+    const gbti_split_condition condition = *shared_condition;
+    gbti_partitioner partitioner = {list, spare, 0, 0};
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
-        const uint32_t *next = parting.rows + i;
+        const uint32_t *next = partitioner.rows + i;
         size_t rights = 0;
         GBTI_UNROLLED
         for (size_t lane = GBTI_PARTITION_LANES; lane > 0; lane--) {
             rights =
-                2 * rights + post.sides[post.column.bytes[next[lane - 1] * post.column.stride]];
+                2 * rights +
+                condition
+                    .goes_right[condition.column.bytes[next[lane - 1] * condition.column.stride]];
         }
         __m256i rows = _mm256_loadu_si256((const __m256i *)(const void *)next);
-        gbti_store_lanes(parting.rows + parting.lefts, rows, lists->lanes[rights ^ 0xff]);
-        gbti_store_lanes(parting.right_rows + parting.rights, rows, lists->lanes[rights]);
-        parting.rights += (size_t)_mm_popcnt_u64(rights);
-        parting.lefts = i + GBTI_PARTITION_LANES - parting.rights;
+        gbti_store_lanes(partitioner.rows + partitioner.left_count, rows,
+                         table->lanes[rights ^ 0xff]);
+        gbti_store_lanes(partitioner.right_rows + partitioner.right_count, rows,
+                         table->lanes[rights]);
+        partitioner.right_count += (size_t)_mm_popcnt_u64(rights);
+        partitioner.left_count = i + GBTI_PARTITION_LANES - partitioner.right_count;
     }
-    return parting.rights;
+    return partitioner.right_count;
 }
 #endif
 
 /* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
-static size_t gbti_partition(gbti_split_condition post, const gbti_lane_lists *lists,
+static size_t gbti_partition(gbti_split_condition condition, const gbti_shuffle_table *table,
                              uint32_t *rows, size_t count, uint32_t *spare) {
-    gbti_parting parting = {rows, spare, 0, 0};
+    gbti_partitioner partitioner = {rows, spare, 0, 0};
 #ifdef GBTI_HAS_AVX2
-    if (!post.two_bytes && gbti_runs_avx2()) {
-        const gbti_split_condition copy = post; /* keeps `post` in registers for the loop below */
-        parting.rights = gbti_part_rows_avx2(&copy, lists, rows, count, spare);
-        parting.lefts = count - count % GBTI_PARTITION_LANES - parting.rights;
+    if (!condition.two_bytes && gbti_runs_avx2()) {
+        const gbti_split_condition copy =
+            condition; /* keeps `condition` in registers for the loop below */
+        partitioner.right_count = gbti_partition_rows_avx2(&copy, table, rows, count, spare);
+        partitioner.left_count = count - count % GBTI_PARTITION_LANES - partitioner.right_count;
     }
 #endif
-    (void)lists;
-    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
-        gbti_part_row(&parting, rows[i], gbti_side_of(post, rows[i]));
+    (void)table;
+    for (size_t i = partitioner.left_count + partitioner.right_count; i < count; i++) {
+        gbti_partition_row(&partitioner, rows[i], gbti_side_of(condition, rows[i]));
     }
-    return gbti_end_parting(parting);
+    return gbti_finish_partition(partitioner);
 }
 
 /* ======== cpu/hist/kernels/histogram_arithmetic.c ======== */
@@ -35871,49 +35899,49 @@ static size_t gbti_partition(gbti_split_condition post, const gbti_lane_lists *l
 
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
-typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
+typedef int64_t gbti_simd_sum __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
 
-GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell += amount;
+GBTI_INLINED void gbti_add_to_bin(void *bin, gbti_simd_sum value) {
+    *(gbti_simd_sum *)bin += value;
 }
 
-GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell -= amount;
+GBTI_INLINED void gbti_subtract_from_bin(void *bin, gbti_simd_sum value) {
+    *(gbti_simd_sum *)bin -= value;
 }
 #else
-typedef gbti_gradient_sum gbti_cell;
+typedef gbti_gradient_sum gbti_simd_sum;
 
-GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_sum_of_gradients(*(gbti_cell *)cell, amount);
+GBTI_INLINED void gbti_add_to_bin(void *bin, gbti_simd_sum value) {
+    *(gbti_simd_sum *)bin = gbti_sum_of_gradients(*(gbti_simd_sum *)bin, value);
 }
 
-GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_difference_of_gradients(*(gbti_cell *)cell, amount);
+GBTI_INLINED void gbti_subtract_from_bin(void *bin, gbti_simd_sum value) {
+    *(gbti_simd_sum *)bin = gbti_difference_of_gradients(*(gbti_simd_sum *)bin, value);
 }
 #endif
 
-GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
-    return *(const gbti_cell *)cell;
+GBTI_INLINED gbti_simd_sum gbti_load_bin(const void *bin) {
+    return *(const gbti_simd_sum *)bin;
 }
 
-GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient_pair *units) {
+GBTI_INLINED gbti_simd_sum gbti_load_quantised(const gbti_gradient_pair *quantised) {
 #ifdef GBTI_HAS_AVX2
     /* These instructions are those of every x86-64. */
-    const __m128d carrier = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
-    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
-    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
-    return (gbti_cell)_mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
+    const __m128d rounder = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
+    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)quantised));
+    __m128d rounded = _mm_add_pd(_mm_cvtps_pd(floats), rounder);
+    return (gbti_simd_sum)_mm_sub_epi64(_mm_castpd_si128(rounded), _mm_castpd_si128(rounder));
 #else
-    gbti_cell cell = {(int64_t)units->g, (int64_t)units->h};
-    return cell;
+    gbti_simd_sum bin = {(int64_t)quantised->g, (int64_t)quantised->h};
+    return bin;
 #endif
 }
 
-static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cells, size_t count) {
-    gbti_cell sum = {0, 0};
+static inline gbti_gradient_sum gbti_sum_of_bins(const gbti_gradient_sum *hist, size_t count) {
+    gbti_simd_sum sum = {0, 0};
     GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
-        gbti_add_to_cell(&sum, gbti_load_cell(&cells[i]));
+        gbti_add_to_bin(&sum, gbti_load_bin(&hist[i]));
     }
     gbti_gradient_sum total;
     memcpy(&total, &sum, sizeof total);
@@ -35921,21 +35949,21 @@ static inline gbti_gradient_sum gbti_total_of_cells(const gbti_gradient_sum *cel
 }
 
 /* Here and below, `count` makes whole cache lines. */
-static void gbti_add_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
-                           size_t count) {
+static void gbti_add_histogram(gbti_gradient_sum *hist, const gbti_gradient_sum *other,
+                               size_t count) {
     for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
-            gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+            gbti_add_to_bin(&hist[i + k], gbti_load_bin(&other[i + k]));
         }
     }
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_gradient_sum *cells,
-                                               const gbti_gradient_sum *others, size_t count) {
-    __m256i *halves = (__m256i *)(void *)cells;
-    const __m256i *other_halves = (const __m256i *)(const void *)others;
+GBTI_AVX2 static void gbti_subtract_histogram_avx2(gbti_gradient_sum *hist,
+                                                   const gbti_gradient_sum *other, size_t count) {
+    __m256i *halves = (__m256i *)(void *)hist;
+    const __m256i *other_halves = (const __m256i *)(const void *)other;
     for (size_t i = 0; i < count / 2; i += 2) {
         halves[i] = _mm256_sub_epi64(halves[i], other_halves[i]);
         halves[i + 1] = _mm256_sub_epi64(halves[i + 1], other_halves[i + 1]);
@@ -35943,18 +35971,18 @@ GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_gradient_sum *cells,
 }
 #endif
 
-static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_sum *others,
-                                size_t count) {
+static void gbti_subtract_histogram(gbti_gradient_sum *hist, const gbti_gradient_sum *other,
+                                    size_t count) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
-        gbti_subtract_cells_avx2(cells, others, count);
+        gbti_subtract_histogram_avx2(hist, other, count);
         return;
     }
 #endif
     for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_BINS_PER_CACHE_LINE; k++) {
-            gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+            gbti_subtract_from_bin(&hist[i + k], gbti_load_bin(&other[i + k]));
         }
     }
 }
@@ -35965,11 +35993,11 @@ static void gbti_subtract_cells(gbti_gradient_sum *cells, const gbti_gradient_su
 
 static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gradients,
                                                    size_t count, gbti_scales scales,
-                                                   gbti_gradient_pair *units) {
+                                                   gbti_gradient_pair *quantised) {
     gbti_gradient_sum sum = {0, 0};
     for (size_t i = 0; i < count; i++) {
         gbti_gradient_sum pair = gbti_quantise(gradients[i], scales);
-        units[i] = gbti_gradient_of((float)pair.g, (float)pair.h);
+        quantised[i] = gbti_gradient_of((float)pair.g, (float)pair.h);
         sum = gbti_sum_of_gradients(sum, pair);
     }
     return sum;
@@ -35979,20 +36007,20 @@ static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gra
 /* For an even count. */
 GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_pair *gradients,
                                                            size_t count, const gbti_scales *scales,
-                                                           gbti_gradient_pair *units) {
+                                                           gbti_gradient_pair *quantised) {
     const __m256d factors =
         _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
-    const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
-    const __m256d carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
+    const __m256d min_positive = _mm256_setr_pd(0, 1, 0, 1);
+    const __m256d rounders = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m256i sums = _mm256_setzero_si256();
     for (size_t i = 0; i < count; i += 2) {
         __m256d scaled = _mm256_mul_pd(_mm256_cvtps_pd(_mm_loadu_ps(&gradients[i].g)), factors);
         __m256d positive = _mm256_cmp_pd(scaled, _mm256_setzero_pd(), _CMP_GT_OQ);
-        scaled = _mm256_blendv_pd(scaled, _mm256_max_pd(scaled, least_positive), positive);
-        __m256d carried = _mm256_add_pd(scaled, carriers);
-        _mm_storeu_ps(&units[i].g, _mm256_cvtpd_ps(_mm256_sub_pd(carried, carriers)));
+        scaled = _mm256_blendv_pd(scaled, _mm256_max_pd(scaled, min_positive), positive);
+        __m256d rounded = _mm256_add_pd(scaled, rounders);
+        _mm_storeu_ps(&quantised[i].g, _mm256_cvtpd_ps(_mm256_sub_pd(rounded, rounders)));
         sums = _mm256_add_epi64(
-            sums, _mm256_sub_epi64(_mm256_castpd_si256(carried), _mm256_castpd_si256(carriers)));
+            sums, _mm256_sub_epi64(_mm256_castpd_si256(rounded), _mm256_castpd_si256(rounders)));
     }
     gbti_gradient_sum halves[2];
     memcpy(halves, &sums, sizeof halves);
@@ -36000,19 +36028,20 @@ GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_p
 }
 #endif
 
-/* Returns their sum. `units` may be `gradients`. */
+/* Returns their sum. `quantised` may be `gradients`. */
 static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients, size_t count,
-                                            const gbti_scales *scales, gbti_gradient_pair *units) {
+                                            const gbti_scales *scales,
+                                            gbti_gradient_pair *quantised) {
     gbti_gradient_sum sum = {0, 0};
     size_t done = 0;
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         done = count - count % 2;
-        sum = gbti_quantise_rows_avx2(gradients, done, scales, units);
+        sum = gbti_quantise_rows_avx2(gradients, done, scales, quantised);
     }
 #endif
     return gbti_sum_of_gradients(
-        sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
+        sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, quantised + done));
 }
 
 /* ======== cpu/hist/kernels/row_blocks.c ======== */
@@ -36029,20 +36058,20 @@ static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients,
 #define GBTI_PREFETCH_ROWS 48
 /* So many features go through a block in one pass, and their cells fit the first-level cache. */
 #define GBTI_PASS_SLOTS 8
-#define GBTI_MOST_PASSES (GBTI_GROUP_BYTES / GBTI_PASS_SLOTS)
+#define GBTI_MAX_PASSES (GBTI_GROUP_BYTES / GBTI_PASS_SLOTS)
 
 /* Where a row's cells are in the group, for each slot of a pass. They count int64s, since an
  * address mode can scale by 8 but not by 16. Two share a word, the first in its low half, since
  * loads are what a processor runs out of first. */
-typedef struct gbti_staged_places {
+typedef struct gbti_staged_offsets {
     uint32_t pairs[GBTI_PASS_SLOTS / 2];
-} gbti_staged_places;
+} gbti_staged_offsets;
 
-typedef struct gbti_stage {
-    gbti_staged_places places[GBTI_MOST_PASSES][GBTI_STAGED_ROWS];
-    gbti_cell amounts[GBTI_STAGED_ROWS];
+typedef struct gbti_staging_buffer {
+    gbti_staged_offsets offsets[GBTI_MAX_PASSES][GBTI_STAGED_ROWS];
+    gbti_simd_sum gradients[GBTI_STAGED_ROWS];
     uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
-} gbti_stage;
+} gbti_staging_buffer;
 
 /* A list that goes on for GBTI_PREFETCH_ROWS valid rows past its count. */
 typedef struct gbti_row_block {
@@ -36053,111 +36082,113 @@ typedef struct gbti_row_block {
 /* The features to sum, dealt out to passes. A slot that is left over has lane 0. */
 typedef struct gbti_passes {
     size_t count;
-    uint8_t widths[GBTI_MOST_PASSES];
-    uint16_t lanes[GBTI_MOST_PASSES][GBTI_PASS_SLOTS];
-    uint16_t first_cells[GBTI_MOST_PASSES][GBTI_PASS_SLOTS];
+    uint8_t widths[GBTI_MAX_PASSES];
+    uint16_t positions[GBTI_MAX_PASSES][GBTI_PASS_SLOTS];
+    uint16_t hist_offsets[GBTI_MAX_PASSES][GBTI_PASS_SLOTS];
 } gbti_passes;
 
 /* What to sum, and where. */
-typedef struct gbti_group_sum {
+typedef struct gbti_histogram_job {
     const gbti_group *group;
     const gbti_binned_feature *features; /* of the table */
-    const gbti_gradient_pair *units;     /* each row's gradient, as whole numbers */
-    gbti_stage *stage;
-    gbti_gradient_sum *cells;
-    bool looks_ahead;
-    size_t lane_count; /* the features to sum, by their place in the group */
-    uint8_t lanes[GBTI_GROUP_BYTES];
-    uint32_t first_cells[GBTI_GROUP_BYTES]; /* of each of those */
+    const gbti_gradient_pair *quantised; /* each row's gradient, as whole numbers */
+    gbti_staging_buffer *staging;
+    gbti_gradient_sum *hist;
+    bool prefetches;
+    size_t selected_count; /* the features to sum, by their place in the group */
+    uint8_t selected[GBTI_GROUP_BYTES];
+    uint32_t hist_offsets[GBTI_GROUP_BYTES]; /* of each of those */
     gbti_passes passes;
-} gbti_group_sum;
+} gbti_histogram_job;
 
 /* Goes through a cursor's rows. The first move only fills `next`. */
-typedef struct gbti_blocks {
+typedef struct gbti_block_iterator {
     gbti_row_cursor cursor;
-    gbti_row_block now, next;
-    size_t asked; /* of the next block's rows */
-} gbti_blocks;
+    gbti_row_block current, next;
+    size_t prefetched; /* of the next block's rows */
+} gbti_block_iterator;
 
 /* Passes are of about the same width, since a narrow one would wait on its own stores. */
-static void gbti_deal_lanes(gbti_group_sum *sum) {
-    gbti_passes *passes = &sum->passes;
-    passes->count = gbti_divide_up(sum->lane_count, GBTI_PASS_SLOTS);
+static void gbti_assign_passes(gbti_histogram_job *job) {
+    gbti_passes *passes = &job->passes;
+    passes->count = gbti_divide_up(job->selected_count, GBTI_PASS_SLOTS);
     for (size_t pass = 0, k = 0; pass < passes->count; pass++) {
-        unsigned width = (unsigned)(sum->lane_count - k) / (unsigned)(passes->count - pass);
+        unsigned width = (unsigned)(job->selected_count - k) / (unsigned)(passes->count - pass);
         passes->widths[pass] = (uint8_t)width;
         for (size_t slot = 0; slot < width; slot++, k++) {
-            passes->lanes[pass][slot] = sum->lanes[k];
-            passes->first_cells[pass][slot] = (uint16_t)sum->first_cells[k];
+            passes->positions[pass][slot] = job->selected[k];
+            passes->hist_offsets[pass][slot] = (uint16_t)job->hist_offsets[k];
         }
     }
 }
 
 /* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
- * that is null. `sum` starts zeroed. */
-static void gbti_pick_lanes(gbti_group_sum *sum, gbti_span slice, const uint32_t *wanted) {
-    const gbti_group *group = sum->group;
+ * that is null. `job` starts zeroed. */
+static void gbti_select_group_features(gbti_histogram_job *job, gbti_span slice,
+                                       const uint32_t *wanted) {
+    const gbti_group *group = job->group;
     size_t count = 0;
     for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
         if (!wanted || gbti_has_bit(wanted, group->features[k])) {
-            sum->first_cells[count] = (uint32_t)sum->features[group->features[k]].histogram_offset;
-            sum->lanes[count++] = (uint8_t)k;
+            job->hist_offsets[count] = (uint32_t)job->features[group->features[k]].histogram_offset;
+            job->selected[count++] = (uint8_t)k;
         }
     }
-    sum->lane_count = count;
-    gbti_deal_lanes(sum);
+    job->selected_count = count;
+    gbti_assign_passes(job);
 }
 
 /* Returns false at the end. */
-static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
-    uint32_t *rows = stage->rows[blocks->next.rows == stage->rows[0]];
-    blocks->now = blocks->next;
+static bool gbti_move_to_next_block(gbti_block_iterator *blocks, gbti_staging_buffer *staging) {
+    uint32_t *rows = staging->rows[blocks->next.rows == staging->rows[0]];
+    blocks->current = blocks->next;
     blocks->next.rows = rows;
     blocks->next.count = gbti_next_rows(&blocks->cursor, rows, GBTI_STAGED_ROWS);
-    blocks->asked = 0;
+    blocks->prefetched = 0;
     memset(rows + blocks->next.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
-    return blocks->now.count > 0;
+    return blocks->current.count > 0;
 }
 
-GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient_pair *units,
-                                   size_t row) {
+GBTI_INLINED void gbti_prefetch_binned_row(gbti_bin_column stored,
+                                           const gbti_gradient_pair *quantised, size_t row) {
     gbti_prefetch(stored.bytes + row * stored.stride);
-    gbti_prefetch(units + row);
+    gbti_prefetch(quantised + row);
 }
 
 /* Asks for `count` more of the next block's rows. */
-static inline void gbti_look_ahead(const gbti_group_sum *sum, gbti_blocks *blocks, size_t count) {
-    size_t end = sum->looks_ahead ? gbti_min(blocks->asked + count, blocks->next.count) : 0;
-    for (size_t i = blocks->asked; i < end; i++) {
-        gbti_ask_for_row(sum->group->rows, sum->units, blocks->next.rows[i]);
+static inline void gbti_prefetch_next_block(const gbti_histogram_job *job,
+                                            gbti_block_iterator *blocks, size_t count) {
+    size_t end = job->prefetches ? gbti_min(blocks->prefetched + count, blocks->next.count) : 0;
+    for (size_t i = blocks->prefetched; i < end; i++) {
+        gbti_prefetch_binned_row(job->group->rows, job->quantised, blocks->next.rows[i]);
     }
-    blocks->asked = end;
+    blocks->prefetched = end;
 }
 
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
-GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *units,
-                                           const uint32_t *rows) {
-    gbti_ask_for_row(stored, units, rows[GBTI_PREFETCH_ROWS]);
+GBTI_INLINED const uint8_t *
+gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *quantised, const uint32_t *rows) {
+    gbti_prefetch_binned_row(stored, quantised, rows[GBTI_PREFETCH_ROWS]);
     return stored.bytes + rows[0] * stored.stride;
 }
 
-static inline uint32_t gbti_place_in_slot(const gbti_passes *passes, size_t pass, size_t slot,
-                                          const uint8_t *bins) {
-    return 2u * (passes->first_cells[pass][slot] + (uint32_t)bins[passes->lanes[pass][slot]]);
+static inline uint32_t gbti_slot_offset(const gbti_passes *passes, size_t pass, size_t slot,
+                                        const uint8_t *bins) {
+    return 2u * (passes->hist_offsets[pass][slot] + (uint32_t)bins[passes->positions[pass][slot]]);
 }
 
-static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block block) {
-    gbti_bin_column stored = sum->group->rows;
-    const gbti_passes *passes = &sum->passes;
-    gbti_stage *stage = sum->stage;
+static void gbti_stage_rows_scalar(const gbti_histogram_job *job, gbti_row_block block) {
+    gbti_bin_column stored = job->group->rows;
+    const gbti_passes *passes = &job->passes;
+    gbti_staging_buffer *staging = job->staging;
     for (size_t i = 0; i < block.count; i++) {
-        const uint8_t *bins = gbti_fetch_row(stored, sum->units, block.rows + i);
-        stage->amounts[i] = gbti_cell_of_units(sum->units + block.rows[i]);
+        const uint8_t *bins = gbti_fetch_row(stored, job->quantised, block.rows + i);
+        staging->gradients[i] = gbti_load_quantised(job->quantised + block.rows[i]);
         for (size_t pass = 0; pass < passes->count; pass++) {
             for (size_t slot = 0; slot < passes->widths[pass]; slot += 2) {
-                uint32_t first = gbti_place_in_slot(passes, pass, slot, bins);
-                uint32_t second = gbti_place_in_slot(passes, pass, slot + 1, bins);
-                stage->places[pass][i].pairs[slot / 2] = first | second << 16;
+                uint32_t first = gbti_slot_offset(passes, pass, slot, bins);
+                uint32_t second = gbti_slot_offset(passes, pass, slot + 1, bins);
+                staging->offsets[pass][i].pairs[slot / 2] = first | second << 16;
             }
         }
     }
@@ -36167,47 +36198,49 @@ static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block blo
 /* The slots of two passes. A shuffle reaches 16 bytes and gives 0 where its pick has the top bit
  * set, so there is one for each half of a row. */
 typedef struct gbti_slot_vectors {
-    __m256i low_picks, high_picks, first_cells;
+    __m256i low_shuffle, high_shuffle, hist_offsets;
 } gbti_slot_vectors;
 
 GBTI_AVX2 GBTI_INLINED gbti_slot_vectors gbti_slot_vectors_at(const gbti_passes *passes,
                                                               size_t pass) {
-    __m256i lanes = _mm256_loadu_si256((const __m256i *)(const void *)passes->lanes[pass]);
-    __m256i picks = _mm256_or_si256(lanes, _mm256_set1_epi16(INT16_MIN));
+    __m256i positions = _mm256_loadu_si256((const __m256i *)(const void *)passes->positions[pass]);
+    __m256i shuffle = _mm256_or_si256(positions, _mm256_set1_epi16(INT16_MIN));
     gbti_slot_vectors slots = {
-        _mm256_add_epi8(picks, _mm256_set1_epi16(128 - 16)),
-        _mm256_sub_epi8(picks, _mm256_set1_epi16(16)),
-        _mm256_loadu_si256((const __m256i *)(const void *)passes->first_cells[pass])};
+        _mm256_add_epi8(shuffle, _mm256_set1_epi16(128 - 16)),
+        _mm256_sub_epi8(shuffle, _mm256_set1_epi16(16)),
+        _mm256_loadu_si256((const __m256i *)(const void *)passes->hist_offsets[pass])};
     return slots;
 }
 
 GBTI_AVX2 GBTI_INLINED void gbti_stage_two_passes(gbti_slot_vectors slots, __m256i low_bins,
-                                                  __m256i high_bins, gbti_staged_places *first,
-                                                  gbti_staged_places *second) {
-    __m256i bins = _mm256_or_si256(_mm256_shuffle_epi8(low_bins, slots.low_picks),
-                                   _mm256_shuffle_epi8(high_bins, slots.high_picks));
-    __m256i cells = _mm256_add_epi16(bins, slots.first_cells);
-    __m256i places = _mm256_add_epi16(cells, cells);
-    *(__m128i *)(void *)first = _mm256_castsi256_si128(places);
-    *(__m128i *)(void *)second = _mm256_extracti128_si256(places, 1);
+                                                  __m256i high_bins, gbti_staged_offsets *first,
+                                                  gbti_staged_offsets *second) {
+    __m256i bins = _mm256_or_si256(_mm256_shuffle_epi8(low_bins, slots.low_shuffle),
+                                   _mm256_shuffle_epi8(high_bins, slots.high_shuffle));
+    __m256i indices = _mm256_add_epi16(bins, slots.hist_offsets);
+    __m256i offsets = _mm256_add_epi16(indices, indices);
+    *(__m128i *)(void *)first = _mm256_castsi256_si128(offsets);
+    *(__m128i *)(void *)second = _mm256_extracti128_si256(offsets, 1);
 }
 
 /* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
-GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
-    gbti_bin_column stored = sum->group->rows;
-    const gbti_gradient_pair *units = sum->units;
-    gbti_stage *stage = sum->stage;
-    const gbti_slot_vectors earlier = gbti_slot_vectors_at(&sum->passes, 0);
-    const gbti_slot_vectors later = gbti_slot_vectors_at(&sum->passes, 2);
-    const bool has_later = sum->passes.count > 2;
+GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_histogram_job *job, gbti_row_block block) {
+    gbti_bin_column stored = job->group->rows;
+    const gbti_gradient_pair *quantised = job->quantised;
+    gbti_staging_buffer *staging = job->staging;
+    const gbti_slot_vectors first_passes = gbti_slot_vectors_at(&job->passes, 0);
+    const gbti_slot_vectors last_passes = gbti_slot_vectors_at(&job->passes, 2);
+    const bool has_last_passes = job->passes.count > 2;
     for (size_t i = 0; i < block.count; i++) {
-        const void *row = gbti_fetch_row(stored, units, block.rows + i);
+        const void *row = gbti_fetch_row(stored, quantised, block.rows + i);
         __m256i low = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)row));
         __m256i high = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)row + 1));
-        stage->amounts[i] = gbti_cell_of_units(units + block.rows[i]);
-        gbti_stage_two_passes(earlier, low, high, &stage->places[0][i], &stage->places[1][i]);
-        if (has_later) {
-            gbti_stage_two_passes(later, low, high, &stage->places[2][i], &stage->places[3][i]);
+        staging->gradients[i] = gbti_load_quantised(quantised + block.rows[i]);
+        gbti_stage_two_passes(first_passes, low, high, &staging->offsets[0][i],
+                              &staging->offsets[1][i]);
+        if (has_last_passes) {
+            gbti_stage_two_passes(last_passes, low, high, &staging->offsets[2][i],
+                                  &staging->offsets[3][i]);
         }
     }
 }
@@ -36218,169 +36251,170 @@ GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_b
 /* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
 
 /* Fewer do not pay for staging their rows. */
-#define GBTI_FEWEST_STAGED_LANES 4
+#define GBTI_MIN_STAGED_FEATURES 4
 /* So many rows are added between two looks ahead. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
 /* `width` is a constant wherever this is inlined. */
-GBTI_INLINED void gbti_add_staged_slots(const gbti_group_sum *sum, size_t pass, size_t width,
+GBTI_INLINED void gbti_add_staged_slots(const gbti_histogram_job *job, size_t pass, size_t width,
                                         size_t begin, size_t end) {
-    const gbti_staged_places *places = sum->stage->places[pass];
-    const gbti_cell *amounts = sum->stage->amounts;
-    int64_t *cells = (int64_t *)(void *)sum->cells;
+    const gbti_staged_offsets *offsets = job->staging->offsets[pass];
+    const gbti_simd_sum *gradients = job->staging->gradients;
+    int64_t *hist = (int64_t *)(void *)job->hist;
     for (size_t i = begin; i < end; i++) {
-        gbti_cell amount = amounts[i];
+        gbti_simd_sum gradient = gradients[i];
         uint32_t pairs[GBTI_PASS_SLOTS / 2];
         GBTI_UNROLLED
         for (size_t slot = 0; slot < width; slot += 2) {
-            pairs[slot / 2] = places[i].pairs[slot / 2];
+            pairs[slot / 2] = offsets[i].pairs[slot / 2];
         }
         GBTI_UNROLLED
         for (size_t slot = 0; slot < width; slot++) {
             uint32_t pair = pairs[slot / 2];
-            gbti_add_to_cell(cells + (slot % 2 ? pair >> 16 : pair & 0xffff), amount);
+            gbti_add_to_bin(hist + (slot % 2 ? pair >> 16 : pair & 0xffff), gradient);
         }
     }
 }
 
-GBTI_INLINED void gbti_add_staged_run(const gbti_group_sum *sum, size_t pass, size_t begin,
+GBTI_INLINED void gbti_add_staged_run(const gbti_histogram_job *job, size_t pass, size_t begin,
                                       size_t end) {
-    switch (sum->passes.widths[pass]) {
+    switch (job->passes.widths[pass]) {
     case 8:
-        gbti_add_staged_slots(sum, pass, 8, begin, end);
+        gbti_add_staged_slots(job, pass, 8, begin, end);
         break;
     case 7:
-        gbti_add_staged_slots(sum, pass, 7, begin, end);
+        gbti_add_staged_slots(job, pass, 7, begin, end);
         break;
     case 6:
-        gbti_add_staged_slots(sum, pass, 6, begin, end);
+        gbti_add_staged_slots(job, pass, 6, begin, end);
         break;
     case 5:
-        gbti_add_staged_slots(sum, pass, 5, begin, end);
+        gbti_add_staged_slots(job, pass, 5, begin, end);
         break;
     default:
-        gbti_add_staged_slots(sum, pass, 4, begin, end);
+        gbti_add_staged_slots(job, pass, 4, begin, end);
     }
 }
 
-GBTI_INLINED void gbti_add_staged_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
-    size_t count = blocks->now.count;
-    size_t run_rows = sum->looks_ahead ? GBTI_RUN_ROWS : count;
-    size_t asked_each_run = gbti_divide_up(run_rows, sum->passes.count);
-    for (size_t pass = 0; pass < sum->passes.count; pass++) {
+GBTI_INLINED void gbti_add_staged_rows(const gbti_histogram_job *job, gbti_block_iterator *blocks) {
+    size_t count = blocks->current.count;
+    size_t run_rows = job->prefetches ? GBTI_RUN_ROWS : count;
+    size_t prefetches_per_run = gbti_divide_up(run_rows, job->passes.count);
+    for (size_t pass = 0; pass < job->passes.count; pass++) {
         for (size_t begin = 0; begin < count; begin += run_rows) {
-            gbti_look_ahead(sum, blocks, asked_each_run);
-            gbti_add_staged_run(sum, pass, begin, gbti_min(begin + run_rows, count));
+            gbti_prefetch_next_block(job, blocks, prefetches_per_run);
+            gbti_add_staged_run(job, pass, begin, gbti_min(begin + run_rows, count));
         }
     }
 }
 
 #ifdef GBTI_HAS_AVX2
 /* Only for the shorter instructions. */
-GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_group_sum *sum, gbti_blocks *blocks) {
-    gbti_add_staged_rows(sum, blocks);
+GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_histogram_job *job,
+                                                gbti_block_iterator *blocks) {
+    gbti_add_staged_rows(job, blocks);
 }
 #endif
 
-static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+static void gbti_add_byte_rows(const gbti_histogram_job *job, gbti_block_iterator *blocks) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
-        gbti_stage_rows_avx2(sum, blocks->now);
-        gbti_add_staged_rows_avx2(sum, blocks);
+        gbti_stage_rows_avx2(job, blocks->current);
+        gbti_add_staged_rows_avx2(job, blocks);
         return;
     }
 #endif
-    gbti_stage_rows_scalar(sum, blocks->now);
-    gbti_add_staged_rows(sum, blocks);
+    gbti_stage_rows_scalar(job, blocks->current);
+    gbti_add_staged_rows(job, blocks);
 }
 
 /* `width` is a constant wherever this is inlined. */
-GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_block block,
-                                          size_t width) {
-    const gbti_gradient_pair *units = sum->units;
-    const uint8_t *columns[GBTI_FEWEST_STAGED_LANES];
-    gbti_gradient_sum *cells[GBTI_FEWEST_STAGED_LANES];
+GBTI_INLINED void gbti_add_unstaged_features(const gbti_histogram_job *job, gbti_row_block block,
+                                             size_t width) {
+    const gbti_gradient_pair *quantised = job->quantised;
+    const uint8_t *columns[GBTI_MIN_STAGED_FEATURES];
+    gbti_gradient_sum *hist[GBTI_MIN_STAGED_FEATURES];
     size_t stride = 0; /* the same for all of a group's */
     GBTI_UNROLLED
     for (size_t k = 0; k < width; k++) {
-        const gbti_binned_feature *feature = &sum->features[sum->group->features[sum->lanes[k]]];
+        const gbti_binned_feature *feature = &job->features[job->group->features[job->selected[k]]];
         columns[k] = feature->column.bytes;
         stride = feature->column.stride;
-        cells[k] = sum->cells + feature->histogram_offset;
+        hist[k] = job->hist + feature->histogram_offset;
     }
     for (size_t i = 0; i < block.count; i++) {
         size_t row = block.rows[i];
-        gbti_cell amount = gbti_cell_of_units(units + row);
+        gbti_simd_sum gradient = gbti_load_quantised(quantised + row);
         GBTI_UNROLLED
         for (size_t k = 0; k < width; k++) {
-            gbti_add_to_cell(cells[k] + columns[k][row * stride], amount);
+            gbti_add_to_bin(hist[k] + columns[k][row * stride], gradient);
         }
     }
 }
 
-static void gbti_add_unstaged_rows(const gbti_group_sum *sum, gbti_row_block block) {
-    switch (sum->lane_count) {
+static void gbti_add_unstaged_rows(const gbti_histogram_job *job, gbti_row_block block) {
+    switch (job->selected_count) {
     case 3:
-        gbti_add_unstaged_lanes(sum, block, 3);
+        gbti_add_unstaged_features(job, block, 3);
         break;
     case 2:
-        gbti_add_unstaged_lanes(sum, block, 2);
+        gbti_add_unstaged_features(job, block, 2);
         break;
     default:
-        gbti_add_unstaged_lanes(sum, block, 1);
+        gbti_add_unstaged_features(job, block, 1);
     }
 }
 
 /* Their places would not fit a stage, and such features are few. */
-static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block block) {
+static void gbti_add_two_byte_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
-    gbti_bin_column stored = sum->group->rows;
+    gbti_bin_column stored = job->group->rows;
     for (size_t i = 0; i < block.count; i++) {
-        const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
-        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
-        for (size_t k = 0; k < sum->lane_count; k++) {
-            size_t lane = sum->lanes[k];
-            size_t cell = sum->first_cells[k] + gbti_two_byte_bin(bins + 2 * lane);
-            gbti_add_to_cell(sum->cells + cell, amount);
+        const uint8_t *bins = gbti_fetch_row(stored, job->quantised, rows + i);
+        gbti_simd_sum gradient = gbti_load_quantised(job->quantised + rows[i]);
+        for (size_t k = 0; k < job->selected_count; k++) {
+            size_t position = job->selected[k];
+            size_t bin_index = job->hist_offsets[k] + gbti_two_byte_bin(bins + 2 * position);
+            gbti_add_to_bin(job->hist + bin_index, gradient);
         }
     }
 }
 
 /* A row's start is asked for early enough to ask for its cells in turn. */
-static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block) {
+static void gbti_add_sparse_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
-    const uint32_t *starts = sum->group->row_starts;
-    const uint32_t *row_bins = sum->group->row_bins;
-    gbti_gradient_sum *cells = sum->cells;
+    const uint32_t *starts = job->group->row_starts;
+    const uint32_t *row_bins = job->group->row_bins;
+    gbti_gradient_sum *hist = job->hist;
     for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
-        gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
+        gbti_prefetch(job->quantised + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
         gbti_prefetch(row_bins + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
-        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
+        gbti_simd_sum gradient = gbti_load_quantised(job->quantised + rows[i]);
         for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
-            gbti_add_to_cell(cells + row_bins[entry], amount);
+            gbti_add_to_bin(hist + row_bins[entry], gradient);
         }
     }
 }
 
 /* Adds the cursor's rows to the cells. */
-static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *cursor) {
-    gbti_storage storage = sum->group->storage;
-    if (storage != GBTI_SPARSE && sum->lane_count == 0) {
+static void gbti_build_histogram(const gbti_histogram_job *job, const gbti_row_cursor *cursor) {
+    gbti_storage storage = job->group->storage;
+    if (storage != GBTI_SPARSE && job->selected_count == 0) {
         return;
     }
-    gbti_blocks blocks = {*cursor, {NULL, 0}, {NULL, 0}, 0};
-    gbti_move_to_next_block(&blocks, sum->stage);
-    while (gbti_move_to_next_block(&blocks, sum->stage)) {
+    gbti_block_iterator blocks = {*cursor, {NULL, 0}, {NULL, 0}, 0};
+    gbti_move_to_next_block(&blocks, job->staging);
+    while (gbti_move_to_next_block(&blocks, job->staging)) {
         if (storage == GBTI_SPARSE) {
-            gbti_add_sparse_rows(sum, blocks.now);
+            gbti_add_sparse_rows(job, blocks.current);
         } else if (storage == GBTI_TWO_BYTES) {
-            gbti_add_two_byte_rows(sum, blocks.now);
-        } else if (sum->lane_count < GBTI_FEWEST_STAGED_LANES) {
-            gbti_add_unstaged_rows(sum, blocks.now);
+            gbti_add_two_byte_rows(job, blocks.current);
+        } else if (job->selected_count < GBTI_MIN_STAGED_FEATURES) {
+            gbti_add_unstaged_rows(job, blocks.current);
         } else {
-            gbti_add_byte_rows(sum, &blocks);
+            gbti_add_byte_rows(job, &blocks);
         }
     }
 }
@@ -36394,83 +36428,85 @@ static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *curs
  * candidate needs to win, lowered by more than all rounding. So the filter never drops a winner,
  * and how it rounds cannot change a model. */
 
-#define GBTI_CEILING_SLACK 1e-6
+#define GBTI_BOUND_TOLERANCE 1e-6
 /* The vector kernel converts sums through a double's mantissa. */
-#define GBTI_MOST_VECTOR_SUM 0x1p50
+#define GBTI_MAX_VECTOR_SUM 0x1p50
 
 /* One output of one node, in whole units. */
-typedef struct gbti_ceiling_rule {
+typedef struct gbti_bound_inputs {
     gbti_gradient_sum sum;
     double lambda;
-    double least_h; /* that a child may have */
-    double unit;    /* what a ceiling of 1 is as a score */
+    double min_h;       /* that a child may have */
+    double score_scale; /* what a ceiling of 1 is as a score */
     /* So many bytes from the cells lie others that are wanted soon, which a kernel may ask for. */
-    uintptr_t wanted_next;
-} gbti_ceiling_rule;
+    uintptr_t prefetch_offset;
+} gbti_bound_inputs;
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
-static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_scales *scales,
-                                  gbti_gradient_sum sum, uint32_t outputs,
-                                  gbti_ceiling_rule *rule) {
-    double least_h = params->min_child_weight * scales->h.factor;
-    rule->sum = sum;
-    rule->lambda = params->lambda * scales->h.factor;
-    rule->least_h = least_h > 1 ? least_h : 1;
-    rule->unit = scales->g.unit * scales->g.unit * scales->h.factor;
-    rule->wanted_next = 0;
+static void gbti_init_bound_inputs(const gbti_tree_params *params, const gbti_scales *scales,
+                                   gbti_gradient_sum sum, uint32_t outputs,
+                                   gbti_bound_inputs *inputs) {
+    double min_h = params->min_child_weight * scales->h.factor;
+    inputs->sum = sum;
+    inputs->lambda = params->lambda * scales->h.factor;
+    inputs->min_h = min_h > 1 ? min_h : 1;
+    inputs->score_scale = scales->g.unit * scales->g.unit * scales->h.factor;
+    inputs->prefetch_offset = 0;
     if (outputs > 1) {
-        rule->lambda += 0x1p-40;
-        rule->least_h = 0;
+        inputs->lambda += 0x1p-40;
+        inputs->min_h = 0;
     }
 }
 
 /* A node's score less the slack, and less what its children's scores gain if the square of a weight
  * underflows. */
-static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales,
-                              const gbti_search_node *node) {
+static double gbti_score_lower_bound(const gbti_tree_params *params, gbti_scales scales,
+                                     const gbti_search_node *node) {
     double underflow = (gbti_dequantise(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
-    return node->score - GBTI_CEILING_SLACK * fabsf(node->score) - underflow;
+    return node->score - GBTI_BOUND_TOLERANCE * fabsf(node->score) - underflow;
 }
 
 /* -1 if a child is too light. */
-static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_gradient_sum left) {
+static inline double gbti_gain_bound(const gbti_bound_inputs *inputs, gbti_gradient_sum left) {
     double left_h = (double)left.h;
-    double right_h = (double)(rule->sum.h - left.h);
-    if (left_h < rule->least_h || right_h < rule->least_h) {
+    double right_h = (double)(inputs->sum.h - left.h);
+    if (left_h < inputs->min_h || right_h < inputs->min_h) {
         return -1;
     }
     double left_g = (double)left.g;
-    double right_g = (double)(rule->sum.g - left.g);
-    left_h += rule->lambda;
-    right_h += rule->lambda;
+    double right_g = (double)(inputs->sum.g - left.g);
+    left_h += inputs->lambda;
+    right_h += inputs->lambda;
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
-/* Whether any split of a feature that few rows have may reach `bar`. One child has present rows
- * alone, whose gradients sum to at most `most_g` either way, and the other all but some of them. */
-static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, double most_g,
-                                               int64_t present_h, double bar) {
-    double other_g = fabs((double)rule->sum.g) + most_g;
-    double least_h = rule->least_h + rule->lambda;
-    double other_h = (double)(rule->sum.h - present_h) + rule->lambda;
-    double above = most_g * most_g * other_h + other_g * other_g * least_h;
-    return above * rule->unit >= bar * least_h * other_h;
+/* Whether any split of a feature that few rows have may reach `bound_to_beat`. One child has
+ * present rows alone, whose gradients sum to at most `max_g` either way, and the other all but some
+ * of them. */
+static inline bool gbti_sparse_feature_may_reach(const gbti_bound_inputs *inputs, double max_g,
+                                                 int64_t present_h, double bound_to_beat) {
+    double other_g = fabs((double)inputs->sum.g) + max_g;
+    double min_h = inputs->min_h + inputs->lambda;
+    double other_h = (double)(inputs->sum.h - present_h) + inputs->lambda;
+    double numerator = max_g * max_g * other_h + other_g * other_g * min_h;
+    return numerator * inputs->score_scale >= bound_to_beat * min_h * other_h;
 }
 
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
  * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
  * too light it may write anything, so the exact rule must refuse that cut itself. */
-typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
-                                      const gbti_gradient_sum *cells, size_t count,
-                                      double *ceilings);
+typedef double (*gbti_bound_kernel)(const gbti_bound_inputs *inputs, gbti_gradient_sum left,
+                                    const gbti_gradient_sum *hist, size_t count,
+                                    double *gain_bounds);
 
-static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_gradient_sum left,
-                                   const gbti_gradient_sum *cells, size_t count, double *ceilings) {
+static double gbti_gain_bounds_scalar(const gbti_bound_inputs *inputs, gbti_gradient_sum left,
+                                      const gbti_gradient_sum *hist, size_t count,
+                                      double *gain_bounds) {
     double highest = -1;
     for (size_t i = 0; i < count; i++) {
-        left = gbti_sum_of_gradients(left, cells[i]);
-        ceilings[i] = gbti_ceiling(rule, left);
-        highest = ceilings[i] > highest ? ceilings[i] : highest;
+        left = gbti_sum_of_gradients(left, hist[i]);
+        gain_bounds[i] = gbti_gain_bound(inputs, left);
+        highest = gain_bounds[i] > highest ? gain_bounds[i] : highest;
     }
     return highest;
 }
@@ -36482,48 +36518,48 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_gradient_
  *
  * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
  * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
-GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
-                                               gbti_gradient_sum left,
-                                               const gbti_gradient_sum *cells, size_t count,
-                                               double *ceilings) {
-    double lambda = floor(rule->lambda);
-    double lightest = rule->least_h + lambda;
-    if (lightest < 1) {
-        return gbti_ceilings_scalar(rule, left, cells, count, ceilings);
+GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *inputs,
+                                                  gbti_gradient_sum left,
+                                                  const gbti_gradient_sum *hist, size_t count,
+                                                  double *gain_bounds) {
+    double lambda = floor(inputs->lambda);
+    double min_child_h = inputs->min_h + lambda;
+    if (min_child_h < 1) {
+        return gbti_gain_bounds_scalar(inputs, left, hist, count, gain_bounds);
     }
-    double both = (double)rule->sum.h + 2 * lambda;
-    double weight = (double)rule->sum.g / both;
-    double least_product = lightest * (both - lightest) * (1 - GBTI_CEILING_SLACK);
-    const __m256d least_products = _mm256_set1_pd(least_product > 1 ? least_product : 1);
-    const __m256d boths = _mm256_set1_pd(both);
+    double total_h = (double)inputs->sum.h + 2 * lambda;
+    double weight = (double)inputs->sum.g / total_h;
+    double min_product = min_child_h * (total_h - min_child_h) * (1 - GBTI_BOUND_TOLERANCE);
+    const __m256d min_products = _mm256_set1_pd(min_product > 1 ? min_product : 1);
+    const __m256d total_hs = _mm256_set1_pd(total_h);
     const __m256d weights = _mm256_set1_pd(weight);
-    const __m256d unsplit = _mm256_set1_pd(both * weight * weight);
+    const __m256d parent_score = _mm256_set1_pd(total_h * weight * weight);
     /* The running sums start from the carrier, so that a subtraction converts them. */
-    const __m256d g_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
-    const __m256d h_carriers = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
-    const __m128i *pairs = (const __m128i *)(const void *)cells;
+    const __m256d g_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
+    const __m256d h_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
+    const __m128i *pairs = (const __m128i *)(const void *)hist;
     __m128i fourth = _mm_add_epi64(_mm_set_epi64x(left.h, left.g),
                                    _mm_castpd_si128(_mm_set1_pd(GBTI_ROUNDING_CONSTANT)));
-    uintptr_t wanted_next = rule->wanted_next;
+    uintptr_t prefetch_offset = inputs->prefetch_offset;
     __m256d highest = _mm256_set1_pd(-1);
     for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
-        gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
+        gbti_prefetch((const void *)((uintptr_t)(pairs + i) + prefetch_offset));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
         __m128i second = _mm_add_epi64(first, pairs[i + 1]);
         __m128i third = _mm_add_epi64(second, pairs[i + 2]);
         fourth = _mm_add_epi64(third, pairs[i + 3]);
         __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(third, first));
         __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(fourth, second));
-        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), g_carriers);
-        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), h_carriers);
-        __m256d product = _mm256_mul_pd(left_h, _mm256_sub_pd(boths, left_h));
+        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), g_offsets);
+        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), h_offsets);
+        __m256d product = _mm256_mul_pd(left_h, _mm256_sub_pd(total_hs, left_h));
         __m256d excess = _mm256_fnmadd_pd(weights, left_h, left_g);
-        __m256d rise = _mm256_div_pd(_mm256_mul_pd(excess, excess), product);
-        __m256d ceiling = _mm256_and_pd(_mm256_fmadd_pd(boths, rise, unsplit),
-                                        _mm256_cmp_pd(product, least_products, _CMP_GE_OQ));
-        _mm256_storeu_pd(ceilings + i, ceiling);
-        highest = _mm256_max_pd(highest, ceiling);
+        __m256d extra = _mm256_div_pd(_mm256_mul_pd(excess, excess), product);
+        __m256d bound = _mm256_and_pd(_mm256_fmadd_pd(total_hs, extra, parent_score),
+                                      _mm256_cmp_pd(product, min_products, _CMP_GE_OQ));
+        _mm256_storeu_pd(gain_bounds + i, bound);
+        highest = _mm256_max_pd(highest, bound);
     }
     __m128d two = _mm_max_pd(_mm256_castpd256_pd128(highest), _mm256_extractf128_pd(highest, 1));
     return _mm_cvtsd_f64(_mm_max_sd(two, _mm_unpackhi_pd(two, two)));
@@ -36531,14 +36567,14 @@ GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule,
 #endif
 
 /* No sum of gradients or of hessians is above `largest_sum` in magnitude. */
-static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
+static gbti_bound_kernel gbti_choose_bound_kernel(double largest_sum) {
 #ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2() && largest_sum < GBTI_MOST_VECTOR_SUM) {
-        return gbti_ceilings_avx2;
+    if (gbti_runs_avx2() && largest_sum < GBTI_MAX_VECTOR_SUM) {
+        return gbti_gain_bounds_avx2;
     }
 #endif
     (void)largest_sum;
-    return gbti_ceilings_scalar;
+    return gbti_gain_bounds_scalar;
 }
 
 /* ======== cpu/hist/kernels/constrained_bounds.c ======== */
@@ -36556,12 +36592,12 @@ typedef struct gbti_weight_constraints {
     double direction; /* that the children's weights must keep, or 0 */
 } gbti_weight_constraints;
 
-static inline double gbti_lesser(double a, double b) {
+static inline double gbti_min_double(double a, double b) {
     return a < b ? a : b;
 }
 
-static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti_search_node *node,
-                                      int monotone) {
+static inline bool gbti_has_weight_constraints(const gbti_tree_params *params,
+                                               const gbti_search_node *node, int monotone) {
     return params->alpha > 0 || params->max_delta_step > 0 || monotone != 0 ||
            node->bounds.lower > -FLT_MAX || node->bounds.upper < FLT_MAX;
 }
@@ -36572,84 +36608,88 @@ static gbti_weight_constraints gbti_weight_constraints_of(const gbti_tree_params
                                                           int monotone) {
     double factor = scales.g.factor * scales.h.unit;
     double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
-    gbti_weight_constraints restraints = {
-        params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
+    gbti_weight_constraints constraints = {
+        params->alpha * scales.g.factor * (1 - GBTI_BOUND_TOLERANCE),
         gbti_max_double(node->bounds.lower, -step) * factor,
-        gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
-    return restraints;
+        gbti_min_double(node->bounds.upper, step) * factor, (double)monotone};
+    return constraints;
 }
 
-typedef struct gbti_restrained_child {
+typedef struct gbti_constrained_child {
     double weight;
-    double doubt; /* how far the exact weight may be from it */
+    double max_error; /* how far the exact weight may be from it */
     double score;
-} gbti_restrained_child;
+} gbti_constrained_child;
 
-GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_weight_constraints restraints, double g,
-                                                 double h) {
-    double eased_h = h * (1 - GBTI_CEILING_SLACK);
-    double inverse = 1 / eased_h;
-    double pull = gbti_lesser(gbti_max_double(g, -restraints.alpha), restraints.alpha) - g;
+GBTI_INLINED gbti_constrained_child gbti_constrain_child(gbti_weight_constraints constraints,
+                                                         double g, double h) {
+    double relaxed_h = h * (1 - GBTI_BOUND_TOLERANCE);
+    double inverse = 1 / relaxed_h;
+    double shrunk_g =
+        gbti_min_double(gbti_max_double(g, -constraints.alpha), constraints.alpha) - g;
     double weight =
-        gbti_lesser(gbti_max_double(pull * inverse, restraints.lower), restraints.upper);
-    double score = -((2 * g + eased_h * weight) * weight + 2 * restraints.alpha * fabs(weight));
-    gbti_restrained_child child = {weight, 4 * GBTI_CEILING_SLACK * fabs(g) * inverse,
-                                   score + GBTI_CEILING_SLACK * fabs(score)};
+        gbti_min_double(gbti_max_double(shrunk_g * inverse, constraints.lower), constraints.upper);
+    double score = -((2 * g + relaxed_h * weight) * weight + 2 * constraints.alpha * fabs(weight));
+    gbti_constrained_child child = {weight, 4 * GBTI_BOUND_TOLERANCE * fabs(g) * inverse,
+                                    score + GBTI_BOUND_TOLERANCE * fabs(score)};
     return child;
 }
 
-/* The loop over a line has a fixed length and no branch, and reads copies that `ceilings` cannot
+/* The loop over a line has a fixed length and no branch, and reads copies that `gain_bounds` cannot
  * alias, so it becomes vector instructions. */
-GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
-                                      const gbti_weight_constraints *of_weights,
-                                      gbti_gradient_sum left, const gbti_gradient_sum *cells,
-                                      size_t count, double *ceilings) {
-    const gbti_ceiling_rule rule = *of_node;
-    const gbti_weight_constraints restraints = *of_weights;
+GBTI_INLINED void gbti_constrained_bounds_loop(const gbti_bound_inputs *shared_inputs,
+                                               const gbti_weight_constraints *shared_constraints,
+                                               gbti_gradient_sum left,
+                                               const gbti_gradient_sum *hist, size_t count,
+                                               double *gain_bounds) {
+    const gbti_bound_inputs inputs = *shared_inputs;
+    const gbti_weight_constraints constraints = *shared_constraints;
     for (size_t first = 0; first < count; first += GBTI_BINS_PER_CACHE_LINE) {
         double g[2][GBTI_BINS_PER_CACHE_LINE];
         double h[2][GBTI_BINS_PER_CACHE_LINE];
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
-            left = gbti_sum_of_gradients(left, cells[first + i]);
+            left = gbti_sum_of_gradients(left, hist[first + i]);
             g[0][i] = (double)left.g;
             h[0][i] = (double)left.h;
-            g[1][i] = (double)(rule.sum.g - left.g);
-            h[1][i] = (double)(rule.sum.h - left.h);
+            g[1][i] = (double)(inputs.sum.g - left.g);
+            h[1][i] = (double)(inputs.sum.h - left.h);
         }
         for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
-            gbti_restrained_child low = gbti_restrain(restraints, g[0][i], h[0][i] + rule.lambda);
-            gbti_restrained_child high = gbti_restrain(restraints, g[1][i], h[1][i] + rule.lambda);
-            double ceiling = gbti_max_double(low.score + high.score, 0);
-            double disorder = restraints.direction * (low.weight - high.weight);
-            ceiling = disorder > low.doubt + high.doubt ? -1 : ceiling;
-            ceilings[first + i] = gbti_lesser(h[0][i], h[1][i]) < rule.least_h ? -1 : ceiling;
+            gbti_constrained_child left_child =
+                gbti_constrain_child(constraints, g[0][i], h[0][i] + inputs.lambda);
+            gbti_constrained_child right_child =
+                gbti_constrain_child(constraints, g[1][i], h[1][i] + inputs.lambda);
+            double bound = gbti_max_double(left_child.score + right_child.score, 0);
+            double violation = constraints.direction * (left_child.weight - right_child.weight);
+            bound = violation > left_child.max_error + right_child.max_error ? -1 : bound;
+            gain_bounds[first + i] = gbti_min_double(h[0][i], h[1][i]) < inputs.min_h ? -1 : bound;
         }
     }
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
-                                               const gbti_weight_constraints *restraints,
-                                               gbti_gradient_sum left,
-                                               const gbti_gradient_sum *cells, size_t count,
-                                               double *ceilings) {
-    gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
+GBTI_AVX2 static void gbti_constrained_bounds_avx2(const gbti_bound_inputs *inputs,
+                                                   const gbti_weight_constraints *constraints,
+                                                   gbti_gradient_sum left,
+                                                   const gbti_gradient_sum *hist, size_t count,
+                                                   double *gain_bounds) {
+    gbti_constrained_bounds_loop(inputs, constraints, left, hist, count, gain_bounds);
 }
 #endif
 
-/* Writes what a gbti_ceiling_kernel would. */
-static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
-                                     const gbti_weight_constraints *restraints,
-                                     gbti_gradient_sum left, const gbti_gradient_sum *cells,
-                                     size_t count, double *ceilings) {
+/* Writes what a gbti_bound_kernel would. */
+static void gbti_constrained_bounds(const gbti_bound_inputs *inputs,
+                                    const gbti_weight_constraints *constraints,
+                                    gbti_gradient_sum left, const gbti_gradient_sum *hist,
+                                    size_t count, double *gain_bounds) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
-        gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);
+        gbti_constrained_bounds_avx2(inputs, constraints, left, hist, count, gain_bounds);
         return;
     }
 #endif
-    gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
+    gbti_constrained_bounds_loop(inputs, constraints, left, hist, count, gain_bounds);
 }
 
 /* ======== cpu/hist/kernels/numeric_splits.c ======== */
@@ -36660,78 +36700,78 @@ static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
-    gbti_split_candidate best;
+    gbti_split_candidate candidate;
     gbti_gradient_sum *left_sums;
-    uint32_t *set; /* the categories that go right */
+    uint32_t *category_set; /* the categories that go right */
 } gbti_best_split;
 
 /* A worker's room for one node and feature. */
-typedef struct gbti_search_room {
-    gbti_ceiling_rule *rules;
+typedef struct gbti_search_scratch {
+    gbti_bound_inputs *bound_inputs;
     gbti_gradient_sum *missing; /* the sums of the rows that lack the feature */
     gbti_gradient_sum *left;    /* the candidate in hand */
-    double *ceilings, *output_ceilings;
+    double *gain_bounds, *output_gain_bounds;
     gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
-} gbti_search_room;
+} gbti_search_scratch;
 
 /* The search of one node. */
 typedef struct gbti_search {
     const gbti_tree_params *params;
     const gbti_scales *scales;
     const gbti_search_node *nodes;
-    gbti_ceiling_kernel find_ceilings;
-    gbti_best_split *finding;
-    double own_score; /* the node's, less all rounding */
-    double bar;       /* no candidate with a lower ceiling can win */
+    gbti_bound_kernel bound_kernel;
+    gbti_best_split *best_split;
+    double node_score;    /* the node's, less all rounding */
+    double bound_to_beat; /* no candidate with a lower ceiling can win */
     uint32_t outputs;
 
     /* The feature in hand. */
     uint32_t feature;
     uint32_t bins;
     int monotone;
-    const gbti_gradient_sum *cells;
+    const gbti_gradient_sum *hist;
     size_t output_stride; /* of the cells */
 
-    gbti_search_room room;
+    gbti_search_scratch scratch;
 } gbti_search;
 
-static inline const gbti_gradient_sum *gbti_output_cells(const gbti_search *search,
-                                                         uint32_t output) {
-    return search->cells + output * search->output_stride;
+static inline const gbti_gradient_sum *gbti_output_histogram(const gbti_search *search,
+                                                             uint32_t output) {
+    return search->hist + output * search->output_stride;
 }
 
-static void gbti_raise_bar(gbti_search *search) {
-    double least = gbti_max_double(search->params->gamma, GBTI_MIN_SPLIT_GAIN);
-    double gain = gbti_max_double(search->finding->best.gain, least);
-    search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
+static void gbti_update_bound_to_beat(gbti_search *search) {
+    double minimum = gbti_max_double(search->params->gamma, GBTI_MIN_SPLIT_GAIN);
+    double gain = gbti_max_double(search->best_split->candidate.gain, minimum);
+    search->bound_to_beat = search->node_score + gain * (1 - GBTI_BOUND_TOLERANCE);
 }
 
 static void gbti_begin_search(gbti_search *search) {
-    search->own_score = 0;
+    search->node_score = 0;
     for (uint32_t k = 0; k < search->outputs; k++) {
         const gbti_search_node *node = &search->nodes[k];
-        gbti_set_ceiling_rule(search->params, &search->scales[k], node->sum, search->outputs,
-                              &search->room.rules[k]);
-        search->own_score += gbti_safe_score(search->params, search->scales[k], node);
+        gbti_init_bound_inputs(search->params, &search->scales[k], node->sum, search->outputs,
+                               &search->scratch.bound_inputs[k]);
+        search->node_score += gbti_score_lower_bound(search->params, search->scales[k], node);
     }
-    gbti_raise_bar(search);
+    gbti_update_bound_to_beat(search);
 }
 
 /* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
  * in a small node most are too light for a child. */
-static inline bool gbti_rare_feature_may_win(const gbti_search *search,
-                                             const gbti_gradient_sum *cells, size_t bins) {
+static inline bool gbti_sparse_feature_may_win(const gbti_search *search,
+                                               const gbti_gradient_sum *hist, size_t bins) {
     int64_t present_h = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+    for (const gbti_gradient_sum *line = hist; line < hist + bins;
          line += GBTI_BINS_PER_CACHE_LINE) {
         present_h += line[0].h + line[1].h + line[2].h + line[3].h;
     }
-    if ((double)present_h < search->room.rules->least_h) {
+    if ((double)present_h < search->scratch.bound_inputs->min_h) {
         return false;
     }
     int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_gradient_sum *line = cells; line < cells + bins;
+    for (const gbti_gradient_sum *line = hist; line < hist + bins;
          line += GBTI_BINS_PER_CACHE_LINE) {
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_BINS_PER_CACHE_LINE; i++) {
@@ -36740,21 +36780,22 @@ static inline bool gbti_rare_feature_may_win(const gbti_search *search,
         }
     }
     double most_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
-    return gbti_rare_feature_may_reach(search->room.rules, most_g, present_h, search->bar);
+    return gbti_sparse_feature_may_reach(search->scratch.bound_inputs, most_g, present_h,
+                                         search->bound_to_beat);
 }
 
-static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
+static inline void gbti_find_missing_sums(const gbti_search *search, bool sparse) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_gradient_sum *cells = gbti_output_cells(search, k);
-        search->room.missing[k] =
+        const gbti_gradient_sum *hist = gbti_output_histogram(search, k);
+        search->scratch.missing[k] =
             sparse ? gbti_difference_of_gradients(search->nodes[k].sum,
-                                                  gbti_total_of_cells(cells, search->bins))
-                   : cells[search->bins];
+                                                  gbti_sum_of_bins(hist, search->bins))
+                   : hist[search->bins];
     }
 }
 
-static float gbti_gain_in_hand(const gbti_search *search) {
-    const gbti_gradient_sum *left = search->room.left;
+static float gbti_candidate_gain(const gbti_search *search) {
+    const gbti_gradient_sum *left = search->scratch.left;
     if (search->outputs == 1) {
         return gbti_split_gain(search->params, *search->scales, search->nodes, *left,
                                search->monotone);
@@ -36767,40 +36808,40 @@ static float gbti_gain_in_hand(const gbti_search *search) {
     return gbti_vector_split_gain(search->params, split, search->outputs);
 }
 
-static void gbti_try_exactly(gbti_search *search, uint32_t order) {
-    const gbti_gradient_sum *left = search->room.left;
-    gbti_split_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
-    if (gbti_is_better_split(&candidate, &search->finding->best)) {
-        search->finding->best = candidate;
-        memcpy(search->finding->left_sums, left, search->outputs * sizeof *left);
-        gbti_raise_bar(search);
+static void gbti_evaluate_candidate(gbti_search *search, uint32_t order) {
+    const gbti_gradient_sum *left = search->scratch.left;
+    gbti_split_candidate candidate = {gbti_candidate_gain(search), search->feature, order, *left};
+    if (gbti_is_better_split(&candidate, &search->best_split->candidate)) {
+        search->best_split->candidate = candidate;
+        memcpy(search->best_split->left_sums, left, search->outputs * sizeof *left);
+        gbti_update_bound_to_beat(search);
     }
 }
 
-static inline void gbti_try(gbti_search *search, uint32_t order) {
-    double ceiling = 0;
+static inline void gbti_try_candidate(gbti_search *search, uint32_t order) {
+    double bound = 0;
     for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_ceiling_rule *rule = &search->room.rules[k];
-        ceiling += gbti_ceiling(rule, search->room.left[k]) * rule->unit;
+        const gbti_bound_inputs *inputs = &search->scratch.bound_inputs[k];
+        bound += gbti_gain_bound(inputs, search->scratch.left[k]) * inputs->score_scale;
     }
-    if (ceiling >= search->bar) {
-        gbti_try_exactly(search, order);
+    if (bound >= search->bound_to_beat) {
+        gbti_evaluate_candidate(search, order);
     }
 }
 
 /* Starts a candidate with nothing on its left, or with the missing rows. */
 static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        gbti_gradient_sum nothing = {0, 0};
-        search->room.left[k] = missing_left ? search->room.missing[k] : nothing;
+        gbti_gradient_sum zero = {0, 0};
+        search->scratch.left[k] = missing_left ? search->scratch.missing[k] : zero;
     }
 }
 
 static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first, uint32_t end) {
     for (uint32_t k = 0; k < search->outputs; k++) {
         gbti_gradient_sum moved =
-            gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
-        search->room.left[k] = gbti_sum_of_gradients(search->room.left[k], moved);
+            gbti_sum_of_bins(gbti_output_histogram(search, k) + first, end - first);
+        search->scratch.left[k] = gbti_sum_of_gradients(search->scratch.left[k], moved);
     }
 }
 
@@ -36813,114 +36854,117 @@ static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count,
 }
 
 /* What the room's ceilings are counted in. */
-static inline double gbti_ceiling_unit(const gbti_search *search) {
-    return search->outputs == 1 ? search->room.rules->unit : 1;
+static inline double gbti_bound_scale(const gbti_search *search) {
+    return search->outputs == 1 ? search->scratch.bound_inputs->score_scale : 1;
 }
 
-static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
+static inline double gbti_highest_of(const double *gain_bounds, uint32_t count) {
     double even = -1;
-    double odd = count > 0 ? ceilings[count - 1] : -1;
+    double odd = count > 0 ? gain_bounds[count - 1] : -1;
     for (uint32_t i = 0; i + 1 < count; i += 2) {
-        even = gbti_max_double(ceilings[i], even);
-        odd = gbti_max_double(ceilings[i + 1], odd);
+        even = gbti_max_double(gain_bounds[i], even);
+        odd = gbti_max_double(gain_bounds[i + 1], odd);
     }
     return gbti_max_double(even, odd);
 }
 
 /* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
  * the order of its weights, since they are pooled. */
-static inline double gbti_find_output_ceilings(const gbti_search *search, uint32_t k,
-                                               uint32_t count, double *ceilings) {
-    const gbti_ceiling_rule *rule = &search->room.rules[k];
-    const gbti_gradient_sum *cells = gbti_output_cells(search, k);
+static inline double gbti_compute_output_bounds(const gbti_search *search, uint32_t k,
+                                                uint32_t count, double *gain_bounds) {
+    const gbti_bound_inputs *inputs = &search->scratch.bound_inputs[k];
+    const gbti_gradient_sum *hist = gbti_output_histogram(search, k);
     int monotone = search->outputs == 1 ? search->monotone : 0;
-    if (!gbti_is_restrained(search->params, &search->nodes[k], monotone)) {
-        return search->find_ceilings(rule, search->room.left[k], cells, count, ceilings);
+    if (!gbti_has_weight_constraints(search->params, &search->nodes[k], monotone)) {
+        return search->bound_kernel(inputs, search->scratch.left[k], hist, count, gain_bounds);
     }
-    gbti_weight_constraints restraints =
+    gbti_weight_constraints constraints =
         gbti_weight_constraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
-    gbti_restrained_ceilings(rule, &restraints, search->room.left[k], cells, count, ceilings);
-    return gbti_highest_of(ceilings, count);
+    gbti_constrained_bounds(inputs, &constraints, search->scratch.left[k], hist, count,
+                            gain_bounds);
+    return gbti_highest_of(gain_bounds, count);
 }
 
 /* Fills the room's ceilings, and returns the highest as a score. */
-static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_left) {
-    const gbti_search_room *room = &search->room;
+static double gbti_compute_cut_bounds(const gbti_search *search, bool missing_left) {
+    const gbti_search_scratch *scratch = &search->scratch;
     uint32_t count = search->bins - missing_left;
     gbti_start_left(search, missing_left);
     if (search->outputs == 1) {
-        return gbti_find_output_ceilings(search, 0, count, room->ceilings) * room->rules->unit;
+        return gbti_compute_output_bounds(search, 0, count, scratch->gain_bounds) *
+               scratch->bound_inputs->score_scale;
     }
-    double *totals = room->ceilings;
-    double *parts = room->output_ceilings;
+    double *totals = scratch->gain_bounds;
+    double *parts = scratch->output_gain_bounds;
     memset(totals, 0, count * sizeof *totals);
     for (uint32_t k = 0; k < search->outputs; k++) {
-        double unit = room->rules[k].unit;
-        gbti_find_output_ceilings(search, k, count, parts);
+        double score_scale = scratch->bound_inputs[k].score_scale;
+        gbti_compute_output_bounds(search, k, count, parts);
         for (uint32_t i = 0; i < count; i++) {
-            totals[i] += parts[i] * unit;
+            totals[i] += parts[i] * score_scale;
         }
     }
     return gbti_highest_of(totals, count);
 }
 
 /* The first ceiling from number `i` on that reaches `wanted`, or `count`. Few do. */
-static inline uint32_t gbti_next_reaching(const double *ceilings, size_t i, size_t count,
+static inline uint32_t gbti_next_reaching(const double *gain_bounds, size_t i, size_t count,
                                           double wanted) {
     while (i + 4 <= count &&
-           gbti_max_double(gbti_max_double(ceilings[i], ceilings[i + 1]),
-                           gbti_max_double(ceilings[i + 2], ceilings[i + 3])) < wanted) {
+           gbti_max_double(gbti_max_double(gain_bounds[i], gain_bounds[i + 1]),
+                           gbti_max_double(gain_bounds[i + 2], gain_bounds[i + 3])) < wanted) {
         i += 4;
     }
-    while (i < count && ceilings[i] < wanted) {
+    while (i < count && gain_bounds[i] < wanted) {
         i++;
     }
     return (uint32_t)i;
 }
 
-/* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
- * equally good, so only the one that comes first in order is tried. */
-static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
-    const double *ceilings = search->room.ceilings;
-    double unit = gbti_ceiling_unit(search);
+/* Tries the cuts whose ceilings reach `minimum` and the bar. Those on either side of an empty bin
+ * are equally good, so only the one that comes first in order is tried. */
+static void gbti_try_cuts(gbti_search *search, bool missing_left, double minimum) {
+    const double *gain_bounds = search->scratch.gain_bounds;
+    double score_scale = gbti_bound_scale(search);
     uint32_t count = search->bins - missing_left;
     uint32_t moved = 0;
     gbti_start_left(search, missing_left);
     for (uint32_t i = 0; i < count; i++) {
-        i = gbti_next_reaching(ceilings, i, count, gbti_max_double(least, search->bar) / unit);
-        if (i == count || gbti_all_zero(search->cells + i + missing_left, search->outputs,
+        i = gbti_next_reaching(gain_bounds, i, count,
+                               gbti_max_double(minimum, search->bound_to_beat) / score_scale);
+        if (i == count || gbti_all_zero(search->hist + i + missing_left, search->outputs,
                                         search->output_stride)) {
             continue;
         }
         gbti_move_bins_left(search, moved, i + 1);
         moved = i + 1;
-        gbti_try_exactly(search, missing_left ? 2 * search->bins - 2 - i : i);
+        gbti_evaluate_candidate(search, missing_left ? 2 * search->bins - 2 - i : i);
     }
 }
 
 /* The highest ceilings go first, which most often raises the bar above all others. */
 static inline void gbti_scan_cuts(gbti_search *search, bool missing_left) {
-    double highest = gbti_find_cut_ceilings(search, missing_left);
-    if (highest < 0 || highest < search->bar) {
+    double highest = gbti_compute_cut_bounds(search, missing_left);
+    if (highest < 0 || highest < search->bound_to_beat) {
         return;
     }
-    double near_highest = highest * (1 - 16 * GBTI_CEILING_SLACK);
+    double near_highest = highest * (1 - 16 * GBTI_BOUND_TOLERANCE);
     gbti_try_cuts(search, missing_left, near_highest);
-    if (search->bar < near_highest) {
+    if (search->bound_to_beat < near_highest) {
         gbti_try_cuts(search, missing_left, 0);
     }
 }
 
 static void gbti_search_numeric(gbti_search *search) {
     gbti_scan_cuts(search, false);
-    if (gbti_all_zero(search->room.missing, search->outputs, 1)) {
+    if (gbti_all_zero(search->scratch.missing, search->outputs, 1)) {
         return;
     }
     gbti_scan_cuts(search, true);
     /* Missing alone on the left mirrors the first scan's last cut, which wins the tie. */
     if (search->monotone != 0) {
         gbti_start_left(search, true);
-        gbti_try(search, 2 * search->bins - 1);
+        gbti_try_candidate(search, 2 * search->bins - 1);
     }
 }
 
@@ -36937,52 +36981,55 @@ static size_t gbti_set_words(uint32_t categories) {
 
 static inline void gbti_start_all_left(const gbti_search *search) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        search->room.left[k] = search->nodes[k].sum;
+        search->scratch.left[k] = search->nodes[k].sum;
     }
 }
 
 static inline void gbti_move_right(const gbti_search *search, const gbti_gradient_sum *sums,
                                    size_t stride) {
     for (uint32_t k = 0; k < search->outputs; k++) {
-        search->room.left[k] = gbti_difference_of_gradients(search->room.left[k], sums[k * stride]);
+        search->scratch.left[k] =
+            gbti_difference_of_gradients(search->scratch.left[k], sums[k * stride]);
     }
 }
 
-static bool gbti_feature_leads(const gbti_search *search) {
-    const gbti_split_candidate *best = &search->finding->best;
+static bool gbti_feature_is_best(const gbti_search *search) {
+    const gbti_split_candidate *best = &search->best_split->candidate;
     return best->gain > 0 && best->feature == search->feature;
 }
 
 static void gbti_search_one_hot(gbti_search *search) {
     for (uint32_t code = 0; code < search->bins; code++) {
         gbti_start_all_left(search);
-        gbti_move_right(search, search->cells + code, search->output_stride);
-        gbti_try(search, 2 * code);
-        gbti_move_right(search, search->room.missing, 1);
-        gbti_try(search, 2 * code + 1);
+        gbti_move_right(search, search->hist + code, search->output_stride);
+        gbti_try_candidate(search, 2 * code);
+        gbti_move_right(search, search->scratch.missing, 1);
+        gbti_try_candidate(search, 2 * code + 1);
     }
-    if (gbti_feature_leads(search)) {
-        gbti_best_split *finding = search->finding;
-        memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
-        gbti_set_bit(finding->set, finding->best.order / 2);
+    if (gbti_feature_is_best(search)) {
+        gbti_best_split *best_split = search->best_split;
+        memset(best_split->category_set, 0,
+               gbti_set_words(search->bins) * sizeof *best_split->category_set);
+        gbti_set_bit(best_split->category_set, best_split->candidate.order / 2);
     }
 }
 
 static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t code) {
     if (search->outputs == 1) {
-        return gbti_category_key(search->params, *search->scales, search->cells[code], code);
+        return gbti_category_key(search->params, *search->scales, search->hist[code], code);
     }
     double dot_product = 0;
     for (uint32_t k = 0; k < search->outputs; k++) {
         dot_product += gbti_category_term(search->params, search->scales[k], search->nodes[k].sum,
-                                          gbti_output_cells(search, k)[code]);
+                                          gbti_output_histogram(search, k)[code]);
     }
     return gbti_vector_category_key(dot_product, code);
 }
 
 /* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
  * returns how many are left. */
-static uint32_t gbti_keep_extremes(gbti_sort_items categories, uint32_t count, uint32_t wanted) {
+static uint32_t gbti_keep_extreme_categories(gbti_sort_items categories, uint32_t count,
+                                             uint32_t wanted) {
     const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
     uint16_t buckets[1 << GBTI_CATEGORY_BUCKET_BITS] = {0};
     for (uint32_t i = 0; i < count; i++) {
@@ -37009,45 +37056,46 @@ static uint32_t gbti_keep_extremes(gbti_sort_items categories, uint32_t count, u
 /* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
  * their codes: only the first and the last `steps` of them can be near an end. */
 static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
-    const gbti_gradient_sum *cells = search->cells;
+    const gbti_gradient_sum *hist = search->hist;
     uint32_t outputs = search->outputs;
     size_t stride = search->output_stride;
     uint32_t middle_begin = 0;
     uint32_t middle_end = search->bins;
     for (uint32_t empty = 0; empty < steps && middle_begin < middle_end; middle_begin++) {
-        empty += gbti_all_zero(cells + middle_begin, outputs, stride);
+        empty += gbti_all_zero(hist + middle_begin, outputs, stride);
     }
     for (uint32_t empty = 0; empty < steps && middle_begin < middle_end; middle_end--) {
-        empty += gbti_all_zero(cells + middle_end - 1, outputs, stride);
+        empty += gbti_all_zero(hist + middle_end - 1, outputs, stride);
     }
     uint32_t count = 0;
     for (uint32_t code = 0, bins = search->bins; code < bins; code++) {
         codes[count] = code;
         count += code < middle_begin || code >= middle_end
                      ? 1
-                     : !gbti_all_zero(cells + code, outputs, stride);
+                     : !gbti_all_zero(hist + code, outputs, stride);
     }
     return count;
 }
 
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
-    gbti_sort_items categories = search->room.categories.items;
+    gbti_sort_items categories = search->scratch.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
     for (uint32_t i = 0; i < count; i++) {
         categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);
     }
     if (count >= GBTI_MANY_CATEGORIES) {
-        count = gbti_keep_extremes(categories, count, steps);
+        count = gbti_keep_extreme_categories(categories, count, steps);
     }
-    gbti_sort_keys(categories, search->room.categories.spare, count);
+    gbti_sort_keys(categories, search->scratch.categories.spare, count);
     return count;
 }
 
 /* The winner names the first few codes, which go right, or the last few, which do not. */
-static void gbti_keep_partition(const gbti_search *search, const uint32_t *codes, uint32_t count) {
-    uint32_t *set = search->finding->set;
-    uint32_t order = search->finding->best.order;
+static void gbti_store_category_set(const gbti_search *search, const uint32_t *codes,
+                                    uint32_t count) {
+    uint32_t *set = search->best_split->category_set;
+    uint32_t order = search->best_split->candidate.order;
     uint32_t bins = search->bins;
     size_t words = gbti_set_words(bins);
     memset(set, 0, words * sizeof *set);
@@ -37065,20 +37113,20 @@ static void gbti_keep_partition(const gbti_search *search, const uint32_t *codes
 static void gbti_search_partitions(gbti_search *search) {
     uint32_t steps = gbti_partition_steps(search->params, search->bins);
     uint32_t count = gbti_order_categories(search, steps);
-    const uint32_t *codes = search->room.categories.items.payload;
+    const uint32_t *codes = search->scratch.categories.items.payload;
     gbti_start_all_left(search);
     for (uint32_t i = 0; i < steps; i++) {
-        gbti_move_right(search, search->cells + codes[i], search->output_stride);
-        gbti_try(search, i);
+        gbti_move_right(search, search->hist + codes[i], search->output_stride);
+        gbti_try_candidate(search, i);
     }
     gbti_start_left(search, false);
     for (uint32_t i = 0; i < steps; i++) {
         uint32_t code = codes[count - 1 - i];
         gbti_move_bins_left(search, code, code + 1);
-        gbti_try(search, search->bins + i);
+        gbti_try_candidate(search, search->bins + i);
     }
-    if (gbti_feature_leads(search)) {
-        gbti_keep_partition(search, codes, count);
+    if (gbti_feature_is_best(search)) {
+        gbti_store_category_set(search, codes, count);
     }
 }
 
@@ -37103,24 +37151,24 @@ static void gbti_search_categorical(gbti_search *search) {
  * do. Beyond it a node keeps none, and both its children are summed from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
 #define GBTI_LARGE_BATCH 128
-#define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
+#define GBTI_MIN_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
 typedef struct gbti_expand_entry {
     gbti_search_node *nodes; /* one per output of the tree */
-    gbti_best_split finding;
+    gbti_best_split best_split;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool open;     /* whether it may be split */
-    uint32_t rows; /* of the tree's sample, on this rank */
-    size_t slot;   /* of the workers' findings for it, while it is examined */
-    double size;   /* what says which nodes are cheap: the rows, or if they are pooled the cover */
+    bool can_split;     /* whether it may be split */
+    uint32_t rows;      /* of the tree's sample, on this rank */
+    size_t batch_index; /* of the workers' findings for it, while it is examined */
+    double cost; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
     gbti_gradient_sum *histogram;
 
-    uint64_t stream;
+    uint64_t rng_key;
     uint32_t parent_feature;
     uint32_t *interaction_mask;
     uint32_t
@@ -37132,7 +37180,7 @@ typedef struct gbti_expand_entry {
 typedef struct gbti_node_split {
     gbti_expand_entry *parent;
     gbti_expand_entry *children[2];
-    uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
+    uint8_t *goes_right; /* for each bin of the feature and for missing, 1 if it goes right */
 } gbti_node_split;
 
 /* The magnitudes of one output's gradients. */
@@ -37146,13 +37194,13 @@ typedef struct gbti_thread_scratch {
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
     uint32_t *spare_rows; /* room for a shard's */
-    gbti_stage *stage;
-    gbti_gradient_sum *cells;  /* a group's, for a node that keeps no histogram */
-    gbti_best_split *findings; /* one per child in the batch */
-    gbti_search_room room;
+    gbti_staging_buffer *staging;
+    gbti_gradient_sum *hist;      /* a group's, for a node that keeps no histogram */
+    gbti_best_split *best_splits; /* one per child in the batch */
+    gbti_search_scratch search;
 } gbti_thread_scratch;
 
-typedef struct gbti_examination gbti_examination;
+typedef struct gbti_histogram_batch gbti_histogram_batch;
 typedef struct gbti_reduce_scatter_plan gbti_reduce_scatter_plan;
 
 typedef struct gbti_grower {
@@ -37161,50 +37209,50 @@ typedef struct gbti_grower {
     const gbti_host_bins *binned;
     const gbti_tree_config *config;
     gbti_constraints constraints;
-    gbti_thread_scratch *benches;
-    gbti_examination *examination;
-    gbti_reduce_scatter_plan *deal; /* null unless sums are pooled */
-    uint32_t outputs;               /* of a tree */
+    gbti_thread_scratch *thread_scratch;
+    gbti_histogram_batch *batch;
+    gbti_reduce_scatter_plan *scatter_plan; /* null unless sums are pooled */
+    uint32_t outputs;                       /* of a tree */
     /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
      * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
-    bool pools_sums;
+    bool merges_histograms;
     bool nodes_differ_in_features;
-    gbti_row_partition shards;
+    gbti_row_partition partition;
 
     /* The tree in hand. */
     gbti_scales *scales;
-    gbti_node_split *forks;
-    size_t fork_count;
-    size_t frontier_size;
-    gbti_expand_entry *leaves; /* a list of those that are not yet in the margins */
-    gbti_expand_entry **frontier;
+    gbti_node_split *splits;
+    size_t split_count;
+    size_t queue_size;
+    gbti_expand_entry *pending_leaves; /* a list of those that are not yet in the margins */
+    gbti_expand_entry **queue;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
-    uint32_t *sets;
-    size_t set_words;
+    uint32_t *category_sets;
+    size_t category_set_words;
 
     /* Kept from tree to tree. */
-    gbti_expand_entry *spare_buds;
-    gbti_gradient_sum **spare_histograms;
-    size_t spare_histogram_count, histogram_count, most_histograms;
+    gbti_expand_entry *free_entries;
+    gbti_gradient_sum **free_histograms;
+    size_t free_histogram_count, histogram_count, max_histograms;
 
     /* For the job's row keeper, if it has one. */
-    void *kept;
+    void *keeper_state;
     bool keeper_sums_over_ranks;
-    gbti_row_fork *kept_forks;
-    uint32_t *kept_nodes, *node_of_row;
+    gbti_row_fork *keeper_splits;
+    uint32_t *keeper_nodes, *node_of_row;
 
     size_t batch_size;
-    size_t span_count;      /* of a bud */
-    size_t histogram_cells; /* for all outputs */
-    size_t feature_words;   /* of a bit for each feature */
+    size_t span_count;     /* of a bud */
+    size_t histogram_size; /* for all outputs */
+    size_t feature_words;  /* of a bit for each feature */
     float *margins;
-    gbti_gradient_pair *units; /* the tree's gradients in whole units, output-major */
-    uint32_t *tree_features;   /* a bit for each; null for all */
-    uint8_t *row_sides;        /* where each row goes at a fork on a sparse feature */
-    gbti_ceiling_kernel find_ceilings;
-    gbti_lane_lists lane_lists;
+    gbti_gradient_pair *quantised; /* the tree's gradients in whole units, output-major */
+    uint32_t *tree_features;       /* a bit for each; null for all */
+    uint8_t *row_goes_right;       /* where each row goes at a fork on a sparse feature */
+    gbti_bound_kernel bound_kernel;
+    gbti_shuffle_table shuffle_table;
 } gbti_grower;
 
 /* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
@@ -37221,181 +37269,186 @@ static bool gbti_samples_rows(const gbti_tree_config *config) {
     return config->rows.share < 1;
 }
 
-static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
+static int gbti_monotone_direction(const gbti_grower *grower, uint32_t feature) {
     return grower->constraints.monotone ? grower->constraints.monotone[feature] : 0;
 }
 
 /* A finding's sums, and then its set. */
-static size_t gbti_finding_bytes(const gbti_grower *grower) {
+static size_t gbti_best_split_bytes(const gbti_grower *grower) {
     return grower->outputs * sizeof(gbti_gradient_sum) +
-           gbti_set_words(grower->binned->most_categories) * sizeof(uint32_t);
+           gbti_set_words(grower->binned->max_categories) * sizeof(uint32_t);
 }
 
-static gbt_status gbti_make_finding(gbti_grower *grower, gbti_best_split *finding,
-                                    gbt_error *error) {
-    GBTI_TRY(gbti_calloc(grower->heap, &finding->left_sums, gbti_finding_bytes(grower), 1, error));
-    finding->set = (uint32_t *)(void *)(finding->left_sums + grower->outputs);
+static gbt_status gbti_alloc_best_split(gbti_grower *grower, gbti_best_split *best_split,
+                                        gbt_error *error) {
+    GBTI_TRY(
+        gbti_calloc(grower->heap, &best_split->left_sums, gbti_best_split_bytes(grower), 1, error));
+    best_split->category_set = (uint32_t *)(void *)(best_split->left_sums + grower->outputs);
     return GBT_OK;
 }
 
-static gbt_status gbti_new_bud(gbti_grower *grower, gbti_expand_entry **made, gbt_error *error) {
+static gbt_status gbti_new_expand_entry(gbti_grower *grower, gbti_expand_entry **out,
+                                        gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    if (grower->spare_buds) {
-        *made = grower->spare_buds;
-        grower->spare_buds = (*made)->next;
+    if (grower->free_entries) {
+        *out = grower->free_entries;
+        grower->free_entries = (*out)->next;
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_CALLOC(heap, *made, 1, error));
-    gbti_expand_entry *bud = *made;
-    GBTI_TRY(GBTI_CALLOC(heap, bud->nodes, grower->outputs, error));
-    GBTI_TRY(GBTI_CALLOC(heap, bud->spans, grower->span_count, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *out, 1, error));
+    gbti_expand_entry *entry = *out;
+    GBTI_TRY(GBTI_CALLOC(heap, entry->nodes, grower->outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, entry->spans, grower->span_count, error));
     if (grower->nodes_differ_in_features) {
         size_t words = grower->feature_words + grower->constraints.interactions.words;
-        GBTI_TRY(GBTI_CALLOC(heap, bud->features, words, error));
-        bud->interaction_mask = bud->features + grower->feature_words;
+        GBTI_TRY(GBTI_CALLOC(heap, entry->features, words, error));
+        entry->interaction_mask = entry->features + grower->feature_words;
     }
-    return gbti_make_finding(grower, &bud->finding, error);
+    return gbti_alloc_best_split(grower, &entry->best_split, error);
 }
 
 /* Leaves the bud without one if the budget is spent. */
-static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_expand_entry *bud,
-                                      gbt_error *error) {
-    if (grower->spare_histogram_count > 0) {
-        bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
-    } else if (grower->histogram_count < grower->most_histograms) {
+static gbt_status gbti_acquire_histogram(gbti_grower *grower, gbti_expand_entry *entry,
+                                         gbt_error *error) {
+    if (grower->free_histogram_count > 0) {
+        entry->histogram = grower->free_histograms[--grower->free_histogram_count];
+    } else if (grower->histogram_count < grower->max_histograms) {
         grower->histogram_count++;
         GBTI_TRY(
-            GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->histogram_cells, error));
+            GBTI_RESERVE(grower->heap, grower->free_histograms, grower->histogram_count, error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, entry->histogram, grower->histogram_size, error));
     }
     return GBT_OK;
 }
 
-static void gbti_return_histogram(gbti_grower *grower, gbti_expand_entry *bud) {
-    if (bud->histogram) {
-        grower->spare_histograms[grower->spare_histogram_count++] = bud->histogram;
-        bud->histogram = NULL;
+static void gbti_release_histogram(gbti_grower *grower, gbti_expand_entry *entry) {
+    if (entry->histogram) {
+        grower->free_histograms[grower->free_histogram_count++] = entry->histogram;
+        entry->histogram = NULL;
     }
 }
 
 /* `list` is the grower's leaves or its spare buds. */
-static void gbti_shelve_bud(gbti_grower *grower, gbti_expand_entry *bud, gbti_expand_entry **list) {
-    gbti_return_histogram(grower, bud);
-    bud->next = *list;
-    *list = bud;
+static void gbti_move_entry_to_list(gbti_grower *grower, gbti_expand_entry *entry,
+                                    gbti_expand_entry **list) {
+    gbti_release_histogram(grower, entry);
+    entry->next = *list;
+    *list = entry;
 }
 
-static void gbti_recycle_bud(gbti_grower *grower, gbti_expand_entry *bud) {
-    gbti_shelve_bud(grower, bud, &grower->spare_buds);
+static void gbti_recycle_entry(gbti_grower *grower, gbti_expand_entry *entry) {
+    gbti_move_entry_to_list(grower, entry, &grower->free_entries);
 }
 
 static void gbti_recycle_leaves(gbti_grower *grower) {
-    while (grower->leaves) {
-        gbti_expand_entry *leaf = grower->leaves;
-        grower->leaves = leaf->next;
-        gbti_recycle_bud(grower, leaf);
+    while (grower->pending_leaves) {
+        gbti_expand_entry *leaf = grower->pending_leaves;
+        grower->pending_leaves = leaf->next;
+        gbti_recycle_entry(grower, leaf);
     }
 }
 
-static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
-                                        gbt_error *error) {
+static gbt_status gbti_alloc_search_scratch(gbti_grower *grower, gbti_search_scratch *scratch,
+                                            gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t outputs = grower->outputs;
-    size_t ceilings = grower->binned->most_bins + GBTI_BINS_PER_CACHE_LINE;
-    GBTI_TRY(GBTI_CALLOC(heap, room->rules, outputs, error));
-    GBTI_TRY(GBTI_CALLOC(heap, room->missing, 2 * outputs, error));
-    GBTI_TRY(GBTI_CALLOC(heap, room->ceilings, 2 * ceilings, error));
-    room->left = room->missing + outputs;
-    room->output_ceilings = room->ceilings + ceilings;
-    return gbti_alloc_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
+    size_t bound_count = grower->binned->max_feature_bins + GBTI_BINS_PER_CACHE_LINE;
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->bound_inputs, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->missing, 2 * outputs, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->gain_bounds, 2 * bound_count, error));
+    scratch->left = scratch->missing + outputs;
+    scratch->output_gain_bounds = scratch->gain_bounds + bound_count;
+    return gbti_alloc_row_sorter(heap, grower->binned->max_categories, &scratch->categories, error);
 }
 
-static gbt_status gbti_make_thread_scratch(gbti_grower *grower, gbti_thread_scratch *bench,
-                                           gbt_error *error) {
+static gbt_status gbti_alloc_thread_scratch(gbti_grower *grower, gbti_thread_scratch *scratch,
+                                            gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_tree_config *config = grower->config;
-    size_t size_counts = config->rows.by_gradient ? GBTI_NORM_BUCKETS * sizeof(uint64_t) : 0;
-    size_t censuses =
-        gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_gradient_exponents)));
-    size_t findings = 2 * grower->batch_size;
-    bench->counts = GBTI_NEW(heap, gbti_gradient_exponents, censuses);
-    bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
-    bench->stage = GBTI_NEW(heap, gbti_stage, 1);
-    bench->cells = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->largest_group_size,
-                                                   grower->outputs * sizeof(gbti_gradient_sum));
-    bench->findings = GBTI_NEW_ZEROED(heap, gbti_best_split, findings);
-    if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
-        !bench->findings) {
+    size_t norm_bytes = config->rows.by_gradient ? GBTI_NORM_BUCKETS * sizeof(uint64_t) : 0;
+    size_t count_arrays =
+        gbti_max(grower->outputs, gbti_divide_up(norm_bytes, sizeof(gbti_gradient_exponents)));
+    size_t child_count = 2 * grower->batch_size;
+    scratch->counts = GBTI_NEW(heap, gbti_gradient_exponents, count_arrays);
+    scratch->spare_rows = GBTI_NEW(heap, uint32_t, grower->partition.chunk_rows);
+    scratch->staging = GBTI_NEW(heap, gbti_staging_buffer, 1);
+    scratch->hist = (gbti_gradient_sum *)gbti_alloc(heap, grower->binned->largest_group_size,
+                                                    grower->outputs * sizeof(gbti_gradient_sum));
+    scratch->best_splits = GBTI_NEW_ZEROED(heap, gbti_best_split, child_count);
+    if (!scratch->counts || !scratch->spare_rows || !scratch->staging || !scratch->hist ||
+        !scratch->best_splits) {
         return gbti_out_of_memory(heap, error);
     }
-    for (size_t i = 0; i < findings; i++) {
-        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
+    for (size_t i = 0; i < child_count; i++) {
+        GBTI_TRY(gbti_alloc_best_split(grower, &scratch->best_splits[i], error));
     }
     if (grower->nodes_differ_in_features) {
-        GBTI_TRY(GBTI_CALLOC(heap, bench->feature_keys, config->features.tree_count, error));
-        GBTI_TRY(GBTI_CALLOC(heap, bench->feature_list, config->features.tree_count, error));
+        GBTI_TRY(GBTI_CALLOC(heap, scratch->feature_keys, config->features.tree_count, error));
+        GBTI_TRY(GBTI_CALLOC(heap, scratch->feature_list, config->features.tree_count, error));
     }
-    return gbti_make_search_room(grower, &bench->room, error);
+    return gbti_alloc_search_scratch(grower, &scratch->search, error);
 }
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
-static void gbti_size_batches(gbti_grower *grower) {
+static void gbti_choose_batch_size(gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
-    bool pooled = grower->pools_sums;
-    size_t cells = gbti_max(grower->histogram_cells, 1);
-    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
-    size_t affordable = budget / sizeof(gbti_gradient_sum) / cells;
+    bool merged = grower->merges_histograms;
+    size_t hist_size = gbti_max(grower->histogram_size, 1);
+    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, merged ? 0 : binned->bytes), 0);
+    size_t affordable = budget / sizeof(gbti_gradient_sum) / hist_size;
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->ctx.pool.threads;
     size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
-    size_t for_rows = gbti_min(binned->rows / cells, GBTI_LARGE_BATCH);
-    size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
-    grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
+    size_t for_rows = gbti_min(binned->rows / hist_size, GBTI_LARGE_BATCH);
+    size_t wanted_size = merged ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
+    grower->max_histograms = gbti_max(affordable, GBTI_MIN_HISTOGRAMS);
     grower->batch_size = grower->config->best_first
                              ? 1
-                             : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
+                             : gbti_min(wanted_size, gbti_divide_up(grower->max_histograms, 2));
 }
 
-static void gbti_size_up_trees(gbti_grower *grower) {
+static void gbti_init_grower_sizes(gbti_grower *grower) {
     const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->config->features;
     grower->outputs = grower->config->leaf_size;
-    grower->pools_sums = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
+    grower->merges_histograms = job->ctx.comm || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || grower->constraints.interactions.groups;
-    grower->histogram_cells = gbti_saturating_mul(grower->binned->histogram_size, grower->outputs);
+    grower->histogram_size = gbti_saturating_mul(grower->binned->histogram_size, grower->outputs);
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
-static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_alloc_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_host_bins *binned = grower->binned;
     size_t threads = grower->job->ctx.pool.threads;
-    gbti_size_up_trees(grower);
-    gbti_size_batches(grower);
-    gbti_list_lanes(&grower->lane_lists);
-    GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
-    grower->span_count = grower->shards.count * (gbti_samples_rows(grower->config) ? 2 : 1);
+    gbti_init_grower_sizes(grower);
+    gbti_choose_batch_size(grower);
+    gbti_init_shuffle_table(&grower->shuffle_table);
+    GBTI_TRY(gbti_make_row_partition(heap, binned, threads, &grower->partition, error));
+    grower->span_count =
+        grower->partition.chunk_count * (gbti_samples_rows(grower->config) ? 2 : 1);
     if (binned->sparse) {
-        GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
+        GBTI_TRY(GBTI_RESERVE(heap, grower->row_goes_right, binned->rows, error));
     }
     if (grower->config->features.features) {
         GBTI_TRY(GBTI_CALLOC(heap, grower->tree_features, grower->feature_words, error));
     }
-    grower->units = (gbti_gradient_pair *)gbti_alloc_huge(
+    grower->quantised = (gbti_gradient_pair *)gbti_alloc_huge(
         heap, binned->rows, grower->outputs * sizeof(gbti_gradient_pair));
     grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
-    grower->forks = GBTI_NEW_ZEROED(heap, gbti_node_split, grower->batch_size);
-    grower->benches = GBTI_NEW_ZEROED(heap, gbti_thread_scratch, threads);
-    if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
+    grower->splits = GBTI_NEW_ZEROED(heap, gbti_node_split, grower->batch_size);
+    grower->thread_scratch = GBTI_NEW_ZEROED(heap, gbti_thread_scratch, threads);
+    if (!grower->quantised || !grower->scales || !grower->splits || !grower->thread_scratch) {
         return gbti_out_of_memory(heap, error);
     }
     for (size_t i = 0; i < grower->batch_size; i++) {
-        GBTI_TRY(GBTI_CALLOC(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
+        GBTI_TRY(GBTI_CALLOC(heap, grower->splits[i].goes_right,
+                             (size_t)binned->max_feature_bins + 1, error));
     }
     for (size_t worker = 0; worker < threads; worker++) {
-        GBTI_TRY(gbti_make_thread_scratch(grower, &grower->benches[worker], error));
+        GBTI_TRY(gbti_alloc_thread_scratch(grower, &grower->thread_scratch[worker], error));
     }
     return GBT_OK;
 }
@@ -37412,43 +37465,43 @@ static bool gbti_grows_in_order(const gbti_tree_config *config) {
 
 static bool gbti_splits_sooner(const gbti_tree_config *config, const gbti_expand_entry *a,
                                const gbti_expand_entry *b) {
-    if (config->best_first && a->finding.best.gain != b->finding.best.gain) {
-        return a->finding.best.gain > b->finding.best.gain;
+    if (config->best_first && a->best_split.candidate.gain != b->best_split.candidate.gain) {
+        return a->best_split.candidate.gain > b->best_split.candidate.gain;
     }
     if (gbti_grows_in_order(config)) {
         return a->id < b->id;
     }
-    return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
+    return a->depth != b->depth ? a->depth > b->depth : a->cost < b->cost;
 }
 
-static gbt_status gbti_push_bud(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
-    gbti_expand_entry **buds = grower->frontier;
-    size_t place = grower->frontier_size++;
-    while (place > 0 && gbti_splits_sooner(grower->config, bud, buds[(place - 1) / 2])) {
-        buds[place] = buds[(place - 1) / 2];
-        place = (place - 1) / 2;
+static gbt_status gbti_queue_push(gbti_grower *grower, gbti_expand_entry *entry, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->queue, grower->queue_size + 1, error));
+    gbti_expand_entry **queue = grower->queue;
+    size_t index = grower->queue_size++;
+    while (index > 0 && gbti_splits_sooner(grower->config, entry, queue[(index - 1) / 2])) {
+        queue[index] = queue[(index - 1) / 2];
+        index = (index - 1) / 2;
     }
-    buds[place] = bud;
+    queue[index] = entry;
     return GBT_OK;
 }
 
-static gbti_expand_entry *gbti_pop_bud(gbti_grower *grower) {
-    gbti_expand_entry **buds = grower->frontier;
-    size_t size = --grower->frontier_size;
-    gbti_expand_entry *first = buds[0];
-    gbti_expand_entry *last = buds[size];
-    size_t place = 0;
-    for (size_t below = 1; below < size; below = 2 * place + 1) {
-        below +=
-            below + 1 < size && gbti_splits_sooner(grower->config, buds[below + 1], buds[below]);
-        if (!gbti_splits_sooner(grower->config, buds[below], last)) {
+static gbti_expand_entry *gbti_queue_pop(gbti_grower *grower) {
+    gbti_expand_entry **queue = grower->queue;
+    size_t size = --grower->queue_size;
+    gbti_expand_entry *first = queue[0];
+    gbti_expand_entry *last = queue[size];
+    size_t index = 0;
+    for (size_t child = 1; child < size; child = 2 * index + 1) {
+        child +=
+            child + 1 < size && gbti_splits_sooner(grower->config, queue[child + 1], queue[child]);
+        if (!gbti_splits_sooner(grower->config, queue[child], last)) {
             break;
         }
-        buds[place] = buds[below];
-        place = below;
+        queue[index] = queue[child];
+        index = child;
     }
-    buds[place] = last;
+    queue[index] = last;
     return first;
 }
 
@@ -37467,54 +37520,55 @@ static void gbti_mark_tree_features(const gbti_grower *grower) {
     }
 }
 
-static void gbti_start_path(const gbti_grower *grower, gbti_expand_entry *root) {
+static void gbti_init_root_path(const gbti_grower *grower, gbti_expand_entry *root) {
     root->depth = 0;
-    root->stream = grower->config->features.root_rng_key;
+    root->rng_key = grower->config->features.root_rng_key;
     root->parent_feature = GBTI_NO_FEATURE;
     for (uint32_t i = 0; i < grower->constraints.interactions.words; i++) {
         root->interaction_mask[i] = UINT32_MAX;
     }
 }
 
-static void gbti_extend_path(const gbti_grower *grower, const gbti_expand_entry *parent, bool right,
-                             gbti_expand_entry *child) {
+static void gbti_init_child_path(const gbti_grower *grower, const gbti_expand_entry *parent,
+                                 bool right, gbti_expand_entry *child) {
     child->depth = parent->depth + 1;
-    child->stream = gbti_child_rng_key(parent->stream, right);
-    child->parent_feature = parent->finding.best.feature;
+    child->rng_key = gbti_child_rng_key(parent->rng_key, right);
+    child->parent_feature = parent->best_split.candidate.feature;
     gbti_narrow_interactions(grower->constraints.interactions, parent->interaction_mask,
                              child->parent_feature, child->interaction_mask);
 }
 
-static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *bench,
-                                    const gbti_expand_entry *bud) {
+static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *scratch,
+                                    const gbti_expand_entry *entry) {
     const gbti_feature_sampling *sampling = &grower->config->features;
     const uint32_t *sample = sampling->features;
     if (sampling->level_count < sampling->tree_count) {
         gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
-                             gbti_draw(sampling->level_rng_key, bud->depth),
-                             grower->constraints.feature_weights, bench->feature_keys,
-                             bench->feature_list);
-        sample = bench->feature_list;
+                             gbti_draw(sampling->level_rng_key, entry->depth),
+                             grower->constraints.feature_weights, scratch->feature_keys,
+                             scratch->feature_list);
+        sample = scratch->feature_list;
     }
     if (sampling->node_count < sampling->level_count) {
-        gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
-                             grower->constraints.feature_weights, bench->feature_keys,
-                             bench->feature_list);
-        sample = bench->feature_list;
+        gbti_sample_features(sample, sampling->level_count, sampling->node_count, entry->rng_key,
+                             grower->constraints.feature_weights, scratch->feature_keys,
+                             scratch->feature_list);
+        sample = scratch->feature_list;
     }
-    memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
+    memset(entry->features, 0, grower->feature_words * sizeof *entry->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
-        if (gbti_may_interact(grower->constraints.interactions, bud->interaction_mask,
-                              bud->parent_feature, feature)) {
-            gbti_set_bit(bud->features, feature);
+        if (gbti_may_interact(grower->constraints.interactions, entry->interaction_mask,
+                              entry->parent_feature, feature)) {
+            gbti_set_bit(entry->features, feature);
         }
     }
 }
 
 /* A bit for each, or null for all. */
-static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_expand_entry *bud) {
-    return bud->features ? bud->features : grower->tree_features;
+static const uint32_t *gbti_node_features(const gbti_grower *grower,
+                                          const gbti_expand_entry *entry) {
+    return entry->features ? entry->features : grower->tree_features;
 }
 
 /* ======== cpu/hist/root.c ======== */
@@ -37526,13 +37580,13 @@ typedef struct gbti_root_job {
     gbti_grower *grower;
     gbti_expand_entry *root;
     const gbti_gradient_pair *gradients; /* output-major */
-    float size_threshold;
+    float norm_threshold;
     gbti_pool pool;
 } gbti_root_job;
 
 static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
     const gbti_grower *grower = job->grower;
-    gbti_parallel_for(&job->pool, grower->binned->rows, grower->shards.rows_each, pass, job);
+    gbti_parallel_for(&job->pool, grower->binned->rows, grower->partition.chunk_rows, pass, job);
 }
 
 /* Runs a pass in which each worker adds to 64-bit numbers, the first `bytes` of its counts. The
@@ -37540,16 +37594,16 @@ static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
 static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
                                          gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    const gbti_thread_scratch *benches = grower->benches;
-    size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
+    const gbti_thread_scratch *thread_scratch = grower->thread_scratch;
+    size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->partition.chunk_count, 1), 1);
     size_t count = bytes / sizeof(uint64_t);
-    uint64_t *totals = (uint64_t *)benches->counts;
+    uint64_t *totals = (uint64_t *)thread_scratch->counts;
     for (size_t worker = 0; worker < workers; worker++) {
-        memset(benches[worker].counts, 0, bytes);
+        memset(thread_scratch[worker].counts, 0, bytes);
     }
     gbti_run_root_pass(job, pass);
     for (size_t worker = 1; worker < workers; worker++) {
-        const uint64_t *counts = (const uint64_t *)benches[worker].counts;
+        const uint64_t *counts = (const uint64_t *)thread_scratch[worker].counts;
         for (size_t i = 0; i < count; i++) {
             totals[i] += counts[i];
         }
@@ -37557,61 +37611,62 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
     return gbti_allreduce(grower->job->ctx.comm, (int64_t *)totals, count, error);
 }
 
-static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
+static inline float gbti_row_gradient_norm(const gbti_root_job *job, size_t row) {
     return gbti_gradient_norm(job->gradients + row, job->grower->outputs,
                               job->grower->binned->rows);
 }
 
-static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_count_norms(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    uint64_t *buckets = (uint64_t *)job->grower->benches[worker].counts;
+    uint64_t *buckets = (uint64_t *)job->grower->thread_scratch[worker].counts;
     for (size_t row = begin; row < end; row++) {
-        buckets[gbti_norm_bucket(gbti_row_size(job, row))]++;
+        buckets[gbti_norm_bucket(gbti_row_gradient_norm(job, row))]++;
     }
 }
 
-static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
+static gbt_status gbti_choose_norm_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
+    const uint64_t *buckets = (const uint64_t *)grower->thread_scratch->counts;
     GBTI_TRY(
-        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_NORM_BUCKETS * sizeof *buckets, error));
+        gbti_run_counting_pass(job, gbti_count_norms, GBTI_NORM_BUCKETS * sizeof *buckets, error));
     uint64_t rows = gbti_comm_total_rows(grower->job->ctx.comm, grower->binned->rows);
-    job->size_threshold = gbti_norm_threshold(buckets, rows, grower->config->rows.share);
+    job->norm_threshold = gbti_norm_threshold(buckets, rows, grower->config->rows.share);
     return GBT_OK;
 }
 
 /* Lists the sample's rows first, and leaves its gradients where their units will be. */
-static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_sample_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
     gbti_row_sampling sampling = grower->config->rows;
     size_t rows = grower->binned->rows;
     uint64_t first_row = gbti_comm_first_row(grower->job->ctx.comm);
-    gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
+    gbti_partitioner partitioner = {grower->partition.row_indices + begin,
+                                    grower->thread_scratch[worker].spare_rows, 0, 0};
     for (size_t row = begin; row < end; row++) {
-        float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
-        float factor = gbti_row_factor(&sampling, first_row + row, size, job->size_threshold);
+        float norm = sampling.by_gradient ? gbti_row_gradient_norm(job, row) : 0;
+        float factor = gbti_row_factor(&sampling, first_row + row, norm, job->norm_threshold);
         for (size_t k = 0; k < grower->outputs; k++) {
-            grower->units[k * rows + row] =
+            grower->quantised[k * rows + row] =
                 gbti_apply_row_weight(job->gradients[k * rows + row], factor);
         }
-        gbti_part_row(&parting, (uint32_t)row, factor == 0);
+        gbti_partition_row(&partitioner, (uint32_t)row, factor == 0);
     }
-    size_t shard = begin / grower->shards.rows_each;
-    gbti_span sampled = {(uint32_t)begin, (uint32_t)(begin + gbti_end_parting(parting))};
+    size_t chunk = begin / grower->partition.chunk_rows;
+    gbti_span sampled = {(uint32_t)begin, (uint32_t)(begin + gbti_finish_partition(partitioner))};
     gbti_span left_out = {sampled.end, (uint32_t)end};
-    job->root->spans[shard] = sampled;
-    job->root->spans[grower->shards.count + shard] = left_out;
+    job->root->spans[chunk] = sampled;
+    job->root->spans[grower->partition.chunk_count + chunk] = left_out;
 }
 
-static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) {
-    const gbti_row_partition *shards = &job->grower->shards;
-    uint32_t *list = shards->list;
+static void gbti_list_chunk_rows(const gbti_root_job *job, size_t begin, size_t end) {
+    const gbti_row_partition *partition = &job->grower->partition;
+    uint32_t *list = partition->row_indices;
     for (size_t row = begin; row < end; row++) {
         list[row] = (uint32_t)row;
     }
     gbti_span all = {(uint32_t)begin, (uint32_t)end};
-    job->root->spans[begin / shards->rows_each] = all;
+    job->root->spans[begin / partition->chunk_rows] = all;
 }
 
 static void gbti_count_exponents(void *context, size_t begin, size_t end, size_t worker) {
@@ -37619,38 +37674,38 @@ static void gbti_count_exponents(void *context, size_t begin, size_t end, size_t
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         const gbti_gradient_pair *gradients = job->gradients + k * grower->binned->rows;
-        gbti_gradient_exponents *census =
-            (gbti_gradient_exponents *)grower->benches[worker].counts + k;
+        gbti_gradient_exponents *exponents =
+            (gbti_gradient_exponents *)grower->thread_scratch[worker].counts + k;
         for (size_t row = begin; row < end; row++) {
-            census->g.counts[gbti_exponent_field(gradients[row].g)]++;
-            census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+            exponents->g.counts[gbti_exponent_field(gradients[row].g)]++;
+            exponents->h.counts[gbti_exponent_field(gradients[row].h)]++;
         }
     }
 }
 
-static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_quantise_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         size_t first = k * grower->binned->rows + begin;
         gbti_gradient_sum sum = gbti_quantise_rows(job->gradients + first, end - begin,
-                                                   &grower->scales[k], grower->units + first);
-        gbti_gradient_sum *total = (gbti_gradient_sum *)grower->benches[worker].counts + k;
+                                                   &grower->scales[k], grower->quantised + first);
+        gbti_gradient_sum *total = (gbti_gradient_sum *)grower->thread_scratch[worker].counts + k;
         *total = gbti_sum_of_gradients(*total, sum);
     }
     if (!gbti_samples_rows(grower->config)) {
-        gbti_list_shard(job, begin, end);
+        gbti_list_chunk_rows(job, begin, end);
     }
 }
 
 /* Returns a bound on any sum of the counted values, in units. */
-static double gbti_fit_scale(const gbti_exponent_counts *magnitudes, gbti_scale *scale) {
-    *scale = gbti_choose_scale(magnitudes);
+static double gbti_fit_scale(const gbti_exponent_counts *exponents, gbti_scale *scale) {
+    *scale = gbti_choose_scale(exponents);
     double largest = 0;
     for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
-        if (magnitudes->counts[field] > 0) {
-            double most_units = gbti_power_of_two(field - 126) * scale->factor + 1;
-            largest += (double)magnitudes->counts[field] * most_units;
+        if (exponents->counts[field] > 0) {
+            double max_quantised = gbti_power_of_two(field - 126) * scale->factor + 1;
+            largest += (double)exponents->counts[field] * max_quantised;
         }
     }
     return largest;
@@ -37658,22 +37713,22 @@ static double gbti_fit_scale(const gbti_exponent_counts *magnitudes, gbti_scale 
 
 static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_grower *grower = job->grower;
-    const gbti_gradient_exponents *census =
-        (const gbti_gradient_exponents *)grower->benches->counts;
-    GBTI_TRY(
-        gbti_run_counting_pass(job, gbti_count_exponents, grower->outputs * sizeof *census, error));
+    const gbti_gradient_exponents *exponents =
+        (const gbti_gradient_exponents *)grower->thread_scratch->counts;
+    GBTI_TRY(gbti_run_counting_pass(job, gbti_count_exponents, grower->outputs * sizeof *exponents,
+                                    error));
     double largest_sum = 0;
-    for (size_t k = 0; k < grower->outputs; k++, census++) {
-        if (census->g.counts[GBTI_NOT_FINITE_EXPONENT] +
-                census->h.counts[GBTI_NOT_FINITE_EXPONENT] >
+    for (size_t k = 0; k < grower->outputs; k++, exponents++) {
+        if (exponents->g.counts[GBTI_NOT_FINITE_EXPONENT] +
+                exponents->h.counts[GBTI_NOT_FINITE_EXPONENT] >
             0) {
             return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
         }
         gbti_scales *scales = &grower->scales[k];
         largest_sum +=
-            gbti_fit_scale(&census->g, &scales->g) + gbti_fit_scale(&census->h, &scales->h);
+            gbti_fit_scale(&exponents->g, &scales->g) + gbti_fit_scale(&exponents->h, &scales->h);
     }
-    grower->find_ceilings = gbti_choose_ceiling_kernel(largest_sum);
+    grower->bound_kernel = gbti_choose_bound_kernel(largest_sum);
     return GBT_OK;
 }
 
@@ -37681,25 +37736,25 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
 static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
                                  gbti_expand_entry *root, gbt_error *error) {
     const gbti_tree_config *config = grower->config;
-    size_t steps = grower->binned->rows * grower->outputs * 2;
+    size_t work = grower->binned->rows * grower->outputs * 2;
     gbti_root_job job = {grower, root, gradients, 0,
-                         gbti_pool_for_work(&grower->job->ctx.pool, steps)};
+                         gbti_pool_for_work(&grower->job->ctx.pool, work)};
     if (config->rows.by_gradient) {
-        GBTI_TRY(gbti_choose_size_threshold(&job, error));
+        GBTI_TRY(gbti_choose_norm_threshold(&job, error));
     }
     if (gbti_samples_rows(config)) {
-        gbti_run_root_pass(&job, gbti_sample_shard);
-        job.gradients = grower->units;
+        gbti_run_root_pass(&job, gbti_sample_chunk);
+        job.gradients = grower->quantised;
     }
     GBTI_TRY(gbti_choose_scales(&job, error));
-    const gbti_gradient_sum *sums = (const gbti_gradient_sum *)grower->benches->counts;
+    const gbti_gradient_sum *sums = (const gbti_gradient_sum *)grower->thread_scratch->counts;
     GBTI_TRY(
-        gbti_run_counting_pass(&job, gbti_quantise_shard, grower->outputs * sizeof *sums, error));
+        gbti_run_counting_pass(&job, gbti_quantise_chunk, grower->outputs * sizeof *sums, error));
     for (size_t k = 0; k < grower->outputs; k++) {
         root->nodes[k] =
             gbti_search_node_of(&config->params, grower->scales[k], sums[k], gbti_no_bounds());
     }
-    root->rows = (uint32_t)gbti_count_rows(root->spans, grower->shards.count);
+    root->rows = (uint32_t)gbti_count_rows(root->spans, grower->partition.chunk_count);
     return GBT_OK;
 }
 
@@ -37712,9 +37767,9 @@ static float gbti_leaf_value(const gbti_grower *grower, const gbti_expand_entry 
     return gbti_mulf(leaf->nodes[output].weight, grower->config->eta);
 }
 
-static void gbti_move_margins(const gbti_grower *grower, const gbti_expand_entry *leaf,
-                              gbti_span span) {
-    const uint32_t *list = grower->shards.list;
+static void gbti_add_leaf_to_margins(const gbti_grower *grower, const gbti_expand_entry *leaf,
+                                     gbti_span span) {
+    const uint32_t *list = grower->partition.row_indices;
     size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
         float *margins = grower->margins + grower->config->output + k;
@@ -37726,99 +37781,103 @@ static void gbti_move_margins(const gbti_grower *grower, const gbti_expand_entry
 }
 
 /* Two leaves need no lists of their own. */
-static bool gbti_ends_in_leaves(const gbti_node_split *fork) {
-    return !fork->children[0]->open && !fork->children[1]->open;
+static bool gbti_children_are_leaves(const gbti_node_split *split) {
+    return !split->children[0]->can_split && !split->children[1]->can_split;
 }
 
-static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_node_split *fork,
-                                      gbti_split_condition post, gbti_span span) {
-    const uint32_t *list = grower->shards.list;
+static void gbti_add_children_to_margins(const gbti_grower *grower, const gbti_node_split *split,
+                                         gbti_split_condition condition, gbti_span span) {
+    const uint32_t *list = grower->partition.row_indices;
     size_t stride = grower->job->objective.outputs;
     for (size_t k = 0; k < grower->outputs; k++) {
         float *margins = grower->margins + grower->config->output + k;
-        float values[2] = {gbti_leaf_value(grower, fork->children[0], k),
-                           gbti_leaf_value(grower, fork->children[1], k)};
+        float values[2] = {gbti_leaf_value(grower, split->children[0], k),
+                           gbti_leaf_value(grower, split->children[1], k)};
         for (size_t i = span.begin; i < span.end; i++) {
-            margins[list[i] * stride] += values[gbti_side_of(post, list[i])];
+            margins[list[i] * stride] += values[gbti_side_of(condition, list[i])];
         }
     }
 }
 
 /* A sparse feature has no column to look rows up in, so their sides are written to one. */
 static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
-                                                     const gbti_node_split *fork, gbti_span span) {
-    static const uint8_t as_written[2] = {0, 1};
+                                                     const gbti_node_split *split, gbti_span span) {
+    static const uint8_t identity[2] = {0, 1};
     const gbti_host_bins *binned = grower->binned;
-    uint32_t number = fork->parent->finding.best.feature;
-    const gbti_binned_feature *feature = &binned->features[number];
+    uint32_t feature_index = split->parent->best_split.candidate.feature;
+    const gbti_binned_feature *feature = &binned->features[feature_index];
     if (feature->storage != GBTI_SPARSE) {
-        gbti_split_condition post = {feature->column, feature->storage == GBTI_TWO_BYTES,
-                                     fork->sides};
-        return post;
+        gbti_split_condition condition = {feature->column, feature->storage == GBTI_TWO_BYTES,
+                                          split->goes_right};
+        return condition;
     }
-    const uint32_t *list = grower->shards.list;
+    const uint32_t *list = grower->partition.row_indices;
     if (binned->cache) {
         for (size_t i = span.begin; i < span.end; i++) {
-            grower->row_sides[list[i]] = fork->sides[gbti_sparse_bin_at(binned, feature, list[i])];
+            grower->row_goes_right[list[i]] =
+                split->goes_right[gbti_sparse_bin_at(binned, feature, list[i])];
         }
     } else {
-        gbti_entry_cursor cursor = gbti_entries_of(binned, number);
+        gbti_entry_cursor cursor = gbti_entries_of(binned, feature_index);
         for (size_t i = span.begin; i < span.end; i++) {
-            grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+            grower->row_goes_right[list[i]] = split->goes_right[gbti_seek_bin(&cursor, list[i])];
         }
     }
-    gbti_split_condition post = {{grower->row_sides, 1}, false, as_written};
-    return post;
+    gbti_split_condition condition = {{grower->row_goes_right, 1}, false, identity};
+    return condition;
 }
 
-static void gbti_route_span(const gbti_grower *grower, const gbti_node_split *fork, size_t which,
-                            const gbti_thread_scratch *bench) {
-    gbti_span span = fork->parent->spans[which];
-    gbti_split_condition post = gbti_split_condition_for(grower, fork, span);
-    if (gbti_ends_in_leaves(fork)) {
-        gbti_move_margins_by_side(grower, fork, post, span);
+static void gbti_partition_span(const gbti_grower *grower, const gbti_node_split *split,
+                                size_t span_index, const gbti_thread_scratch *scratch) {
+    gbti_span span = split->parent->spans[span_index];
+    gbti_split_condition condition = gbti_split_condition_for(grower, split, span);
+    if (gbti_children_are_leaves(split)) {
+        gbti_add_children_to_margins(grower, split, condition, span);
         return;
     }
-    size_t lefts = gbti_partition(post, &grower->lane_lists, grower->shards.list + span.begin,
-                                  span.end - span.begin, bench->spare_rows);
-    gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
+    size_t left_count = gbti_partition(condition, &grower->shuffle_table,
+                                       grower->partition.row_indices + span.begin,
+                                       span.end - span.begin, scratch->spare_rows);
+    gbti_span left = {span.begin, span.begin + (uint32_t)left_count};
     gbti_span right = {left.end, span.end};
-    fork->children[0]->spans[which] = left;
-    fork->children[1]->spans[which] = right;
+    split->children[0]->spans[span_index] = left;
+    split->children[1]->spans[span_index] = right;
 }
 
-static void gbti_route_shard(void *context, size_t shard, size_t end, size_t worker) {
+static void gbti_partition_chunk(void *context, size_t chunk, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     (void)end;
-    for (size_t which = shard; which < grower->span_count; which += grower->shards.count) {
-        for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
-            gbti_move_margins(grower, leaf, leaf->spans[which]);
+    for (size_t span_index = chunk; span_index < grower->span_count;
+         span_index += grower->partition.chunk_count) {
+        for (const gbti_expand_entry *leaf = grower->pending_leaves; leaf; leaf = leaf->next) {
+            gbti_add_leaf_to_margins(grower, leaf, leaf->spans[span_index]);
         }
-        for (size_t i = 0; i < grower->fork_count; i++) {
-            gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
+        for (size_t i = 0; i < grower->split_count; i++) {
+            gbti_partition_span(grower, &grower->splits[i], span_index,
+                                &grower->thread_scratch[worker]);
         }
     }
-    gbti_release_pages(grower->binned, shard, shard + 1);
+    gbti_release_pages(grower->binned, chunk, chunk + 1);
 }
 
 /* Carries out the batch's forks, and adds the list of leaves to the margins. */
 static void gbti_update_positions(gbti_grower *grower) {
     size_t rows = 0;
-    for (const gbti_expand_entry *leaf = grower->leaves; leaf; leaf = leaf->next) {
+    for (const gbti_expand_entry *leaf = grower->pending_leaves; leaf; leaf = leaf->next) {
         rows += leaf->rows;
     }
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        rows += grower->forks[i].parent->rows;
+    for (size_t i = 0; i < grower->split_count; i++) {
+        rows += grower->splits[i].parent->rows;
     }
     gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, 2 * rows);
-    gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
+    gbti_parallel_for(&pool, grower->partition.chunk_count, 1, gbti_partition_chunk, grower);
 }
 
 /* ======== cpu/hist/keeper.c ======== */
 
 /* The grower's side of a row keeper, which takes the place of the shards' lists. */
 
-#define GBTI_KEPT_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
+#define GBTI_KEEPER_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
@@ -37826,43 +37885,45 @@ static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     gbti_comm *comm = grower->job->ctx.comm;
     if (keeper) {
         size_t nodes = 2 * grower->batch_size;
-        GBTI_TRY(GBTI_CALLOC(grower->heap, grower->kept_forks, grower->batch_size, error));
+        GBTI_TRY(GBTI_CALLOC(grower->heap, grower->keeper_splits, grower->batch_size, error));
         GBTI_TRY(
-            GBTI_RESERVE(grower->heap, grower->kept_nodes, nodes + grower->binned->rows, error));
-        grower->node_of_row = grower->kept_nodes + nodes;
-        GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->kept, error));
+            GBTI_RESERVE(grower->heap, grower->keeper_nodes, nodes + grower->binned->rows, error));
+        grower->node_of_row = grower->keeper_nodes + nodes;
+        GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->keeper_state,
+                              error));
     }
     bool can_connect = comm && keeper && keeper->connect;
-    int64_t able = can_connect;
-    GBTI_TRY(gbti_allreduce(comm, &able, 1, error));
-    if (can_connect && (size_t)able == gbti_comm_size(comm)) {
-        return keeper->connect(grower->kept, &grower->keeper_sums_over_ranks, error);
+    int64_t ready_ranks = can_connect;
+    GBTI_TRY(gbti_allreduce(comm, &ready_ranks, 1, error));
+    if (can_connect && (size_t)ready_ranks == gbti_comm_size(comm)) {
+        return keeper->connect(grower->keeper_state, &grower->keeper_sums_over_ranks, error);
     }
     return GBT_OK;
 }
 
 static void gbti_close_keeper(gbti_grower *grower) {
-    if (grower->kept) {
-        grower->job->keeper->close(grower->kept);
-        grower->kept = NULL;
+    if (grower->keeper_state) {
+        grower->job->keeper->close(grower->keeper_state);
+        grower->keeper_state = NULL;
     }
 }
 
 /* Margins wait for the end of the tree, so leaves need nothing here. */
-static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        const gbti_node_split *fork = &grower->forks[i];
-        gbti_row_fork kept = {fork->parent->id, fork->children[0]->id,
-                              fork->parent->finding.best.feature, fork->sides};
-        grower->kept_forks[i] = kept;
+static gbt_status gbti_update_keeper_positions(gbti_grower *grower, gbt_error *error) {
+    for (size_t i = 0; i < grower->split_count; i++) {
+        const gbti_node_split *split = &grower->splits[i];
+        gbti_row_fork row_split = {split->parent->id, split->children[0]->id,
+                                   split->parent->best_split.candidate.feature, split->goes_right};
+        grower->keeper_splits[i] = row_split;
     }
-    if (grower->fork_count == 0) {
+    if (grower->split_count == 0) {
         return GBT_OK;
     }
-    return grower->job->keeper->split(grower->kept, grower->kept_forks, grower->fork_count, error);
+    return grower->job->keeper->split(grower->keeper_state, grower->keeper_splits,
+                                      grower->split_count, error);
 }
 
-static void gbti_add_kept_leaves(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_add_leaves_by_node(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     size_t stride = grower->job->objective.outputs;
     (void)worker;
@@ -37875,10 +37936,10 @@ static void gbti_add_kept_leaves(void *context, size_t begin, size_t end, size_t
     }
 }
 
-static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(grower->job->keeper->read_nodes(grower->kept, grower->node_of_row, error));
-    gbti_parallel_for(&grower->job->ctx.pool, grower->binned->rows, GBTI_KEPT_ROWS_PER_RANGE,
-                      gbti_add_kept_leaves, grower);
+static gbt_status gbti_update_margins_from_keeper(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(grower->job->keeper->read_nodes(grower->keeper_state, grower->node_of_row, error));
+    gbti_parallel_for(&grower->job->ctx.pool, grower->binned->rows, GBTI_KEEPER_ROWS_PER_RANGE,
+                      gbti_add_leaves_by_node, grower);
     return GBT_OK;
 }
 
@@ -37901,119 +37962,123 @@ typedef struct gbti_feature_block {
 struct gbti_reduce_scatter_plan {
     gbti_comm *comm;    /* null if this rank searches everything */
     size_t ranks, rank; /* of that team */
-    gbti_feature_block *portions;
-    size_t portion_count;
-    size_t first_own, own_count;
-    size_t owners;       /* the first ranks; there may be too few features for all */
+    gbti_feature_block *blocks;
+    size_t block_count;
+    size_t first_owned, owned_count;
+    size_t owner_count;  /* the first ranks; there may be too few features for all */
     size_t *part_starts; /* the cells of one output before each rank's part, and then the total */
     bool all_to_all;     /* then all parts are padded to one size */
 
-    size_t histograms; /* in the batch */
-    size_t cells;      /* of all its blocks */
-    size_t room;       /* the cells that `sent` and `summed` each hold */
-    gbti_gradient_sum *sent;
-    gbti_gradient_sum
-        *summed; /* whole histograms from a keeper or a file, and then the blocks received */
-    int64_t *ballots;
+    size_t histogram_count; /* in the batch */
+    size_t total_size;      /* of all its blocks */
+    size_t capacity;        /* the cells that `send_buffer` and `receive_buffer` each hold */
+    gbti_gradient_sum *send_buffer;
+    gbti_gradient_sum *
+        receive_buffer; /* whole histograms from a keeper or a file, and then the blocks received */
+    int64_t *packed_splits;
 };
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
-static size_t gbti_cut_portions(gbti_reduce_scatter_plan *deal, const gbti_host_bins *binned) {
-    size_t widest = 0;
-    uint64_t last_share = UINT64_MAX;
-    gbti_feature_block *portion = NULL;
+static size_t gbti_make_feature_blocks(gbti_reduce_scatter_plan *plan,
+                                       const gbti_host_bins *binned) {
+    size_t largest_part = 0;
+    uint64_t last_part = UINT64_MAX;
+    gbti_feature_block *block = NULL;
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         for (size_t i = 0; i < group->feature_count; i++) {
             const gbti_binned_feature *feature = &binned->features[group->features[i]];
-            size_t cells = gbti_feature_histogram_size(feature);
+            size_t size = gbti_feature_histogram_size(feature);
             size_t first = group->histogram_offset + feature->histogram_offset;
-            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->histogram_size;
-            if (share != last_share) {
-                deal->part_starts[deal->owners++] = first;
+            uint64_t part = (uint64_t)(first + size / 2) * plan->ranks / binned->histogram_size;
+            if (part != last_part) {
+                plan->part_starts[plan->owner_count++] = first;
             }
-            if (share != last_share || i == 0) {
-                portion = &deal->portions[deal->portion_count++];
-                portion->group = group;
-                portion->owner = deal->owners - 1;
-                portion->features.storage = group->storage;
-                portion->features.features = group->features + i;
-                portion->features.histogram_offset = first - deal->part_starts[portion->owner];
-                deal->first_own += portion->owner < deal->rank;
-                deal->own_count += portion->owner == deal->rank;
+            if (part != last_part || i == 0) {
+                block = &plan->blocks[plan->block_count++];
+                block->group = group;
+                block->owner = plan->owner_count - 1;
+                block->features.storage = group->storage;
+                block->features.features = group->features + i;
+                block->features.histogram_offset = first - plan->part_starts[block->owner];
+                plan->first_owned += block->owner < plan->rank;
+                plan->owned_count += block->owner == plan->rank;
             }
-            portion->features.feature_count++;
-            portion->features.histogram_size += cells;
-            widest = gbti_max(widest, first + cells - deal->part_starts[portion->owner]);
-            last_share = share;
+            block->features.feature_count++;
+            block->features.histogram_size += size;
+            largest_part = gbti_max(largest_part, first + size - plan->part_starts[block->owner]);
+            last_part = part;
         }
     }
-    return widest;
+    return largest_part;
 }
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
-static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_plan_reduce_scatter(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
     gbti_comm *comm = grower->job->ctx.comm;
     size_t ranks = grower->keeper_sums_over_ranks ? 1 : gbti_comm_size(comm);
-    GBTI_TRY(GBTI_CALLOC(grower->heap, grower->deal, 1, error));
-    gbti_reduce_scatter_plan *deal = grower->deal;
-    GBTI_TRY(GBTI_CALLOC(grower->heap, deal->portions, binned->group_count + ranks, error));
-    GBTI_TRY(GBTI_CALLOC(grower->heap, deal->part_starts, ranks + 1, error));
-    deal->comm = ranks > 1 ? comm : NULL;
-    deal->ranks = ranks;
-    deal->rank = gbti_comm_rank(deal->comm);
-    size_t widest = gbti_cut_portions(deal, binned);
-    int64_t able = deal->comm && comm->collective.all_to_all;
-    GBTI_TRY(gbti_allreduce(deal->comm, &able, 1, error));
-    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->histogram_size / ranks;
-    for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
-        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->histogram_size;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, grower->scatter_plan, 1, error));
+    gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, plan->blocks, binned->group_count + ranks, error));
+    GBTI_TRY(GBTI_CALLOC(grower->heap, plan->part_starts, ranks + 1, error));
+    plan->comm = ranks > 1 ? comm : NULL;
+    plan->ranks = ranks;
+    plan->rank = gbti_comm_rank(plan->comm);
+    size_t largest_part = gbti_make_feature_blocks(plan, binned);
+    int64_t ready_ranks = plan->comm && comm->collective.all_to_all;
+    GBTI_TRY(gbti_allreduce(plan->comm, &ready_ranks, 1, error));
+    plan->all_to_all =
+        (size_t)ready_ranks == ranks && largest_part <= 2 * binned->histogram_size / ranks;
+    for (size_t rank = plan->all_to_all ? 0 : plan->owner_count; rank <= ranks; rank++) {
+        plan->part_starts[rank] = plan->all_to_all ? rank * largest_part : binned->histogram_size;
     }
     return GBT_OK;
 }
 
-/* Where a portion of histogram number `place` lies, in the block for or from `rank`. */
-static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_t place,
-                                   const gbti_feature_block *portion) {
-    const gbti_reduce_scatter_plan *deal = grower->deal;
-    const size_t *starts = deal->part_starts + rank;
-    size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
-    return (before + portion->features.histogram_offset) * grower->outputs;
+/* Where a portion of histogram number `build_index` lies, in the block for or from `rank`. */
+static size_t gbti_buffer_offset(const gbti_grower *grower, size_t rank, size_t build_index,
+                                 const gbti_feature_block *block) {
+    const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    const size_t *starts = plan->part_starts + rank;
+    size_t before = starts[0] * plan->histogram_count + (starts[1] - starts[0]) * build_index;
+    return (before + block->features.histogram_offset) * grower->outputs;
 }
 
-/* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
-static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_group *group,
-                           const gbti_gradient_sum *cells) {
-    const gbti_reduce_scatter_plan *deal = grower->deal;
-    const gbti_feature_block *portion = deal->portions + (group - grower->binned->groups);
-    for (; portion < deal->portions + deal->portion_count && portion->group <= group; portion++) {
-        if (portion->group != group) {
+/* Copies this rank's sums for one group of histogram number `build_index` into the blocks to be
+ * sent. */
+static void gbti_pack_histogram(const gbti_grower *grower, size_t build_index,
+                                const gbti_group *group, const gbti_gradient_sum *hist) {
+    const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    const gbti_feature_block *block = plan->blocks + (group - grower->binned->groups);
+    for (; block < plan->blocks + plan->block_count && block->group <= group; block++) {
+        if (block->group != group) {
             continue;
         }
-        size_t count = portion->features.histogram_size;
+        size_t count = block->features.histogram_size;
         gbti_gradient_sum *to =
-            deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+            plan->send_buffer + gbti_buffer_offset(grower, block->owner, build_index, block);
         for (size_t k = 0; k < grower->outputs; k++) {
-            memcpy(to + k * count, cells + k * group->histogram_size, count * sizeof *cells);
+            memcpy(to + k * count, hist + k * group->histogram_size, count * sizeof *hist);
         }
-        cells += count;
+        hist += count;
     }
 }
 
 /* Adds up what all ranks have sent of one of this rank's portions. */
-static void gbti_collect_sums(const gbti_grower *grower, size_t place,
-                              const gbti_feature_block *portion, gbti_gradient_sum *cells) {
-    const gbti_reduce_scatter_plan *deal = grower->deal;
-    size_t count = portion->features.histogram_size * grower->outputs;
+static void gbti_reduce_feature_block(const gbti_grower *grower, size_t build_index,
+                                      const gbti_feature_block *block, gbti_gradient_sum *hist) {
+    const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    size_t count = block->features.histogram_size * grower->outputs;
     const gbti_gradient_sum *own =
-        deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
-    memcpy(cells, own, count * sizeof *cells);
-    for (size_t rank = 0; deal->all_to_all && rank < deal->ranks; rank++) {
-        if (rank != portion->owner) {
-            gbti_add_cells(cells, deal->summed + gbti_place_in_blocks(grower, rank, place, portion),
-                           count);
+        plan->send_buffer + gbti_buffer_offset(grower, block->owner, build_index, block);
+    memcpy(hist, own, count * sizeof *hist);
+    for (size_t rank = 0; plan->all_to_all && rank < plan->ranks; rank++) {
+        if (rank != block->owner) {
+            gbti_add_histogram(
+                hist, plan->receive_buffer + gbti_buffer_offset(grower, rank, build_index, block),
+                count);
         }
     }
 }
@@ -38027,20 +38092,20 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place,
  * features cut into slices instead. That needs no second loop, and a slice's cells stay with one
  * thread. */
 
-#define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
+#define GBTI_MIN_PIECE_WORK GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
-#define GBTI_FEWEST_SLICE_FEATURES 2
+#define GBTI_MIN_SLICE_FEATURES 2
 /* Each slice visits all the rows. Up to here that costs less than moving cells between threads. */
-#define GBTI_MOST_SLICED_ROWS_PER_CELL GBTI_TUNED(4, 1)
+#define GBTI_MAX_SLICED_ROWS_PER_BIN GBTI_TUNED(4, 1)
 
 /* A node that is summed from its rows. */
-typedef struct gbti_build {
-    gbti_expand_entry *summed;
-    gbti_expand_entry *derived; /* the sibling, which holds the parent's histogram; or null */
-} gbti_build;
+typedef struct gbti_node_build {
+    gbti_expand_entry *built;
+    gbti_expand_entry *subtracted; /* the sibling, which holds the parent's histogram; or null */
+} gbti_node_build;
 
 typedef struct gbti_task_piece {
-    const gbti_build *build;
+    const gbti_node_build *build;
     const gbti_group *group;
     size_t first_row, rows; /* among the node's */
     size_t piece_count;     /* of the task */
@@ -38049,91 +38114,93 @@ typedef struct gbti_task_piece {
 } gbti_task_piece;
 
 /* Some of a group's features, which one thread examines for every node. */
-typedef struct gbti_slice {
+typedef struct gbti_feature_slice {
     const gbti_group *group;
     gbti_span features; /* by their place in the group */
     gbti_group part;    /* the same as a group of their own, for searching */
-} gbti_slice;
+} gbti_feature_slice;
 
-struct gbti_examination {
-    gbti_slice *slices;
+struct gbti_histogram_batch {
+    gbti_feature_slice *slices;
     size_t slice_count; /* 0 unless the table is sliced */
-    gbti_build *builds;
+    gbti_node_build *builds;
     size_t build_count;
-    gbti_expand_entry **buds; /* those of the builds, each at its slot */
-    size_t bud_count;
-    size_t searchers; /* the workers that may have findings */
+    gbti_expand_entry **entries; /* those of the builds, each at its slot */
+    size_t entry_count;
+    size_t search_workers; /* the workers that may have findings */
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t *cut_tasks; /* the first piece of each */
-    size_t cut_task_count;
-    gbti_gradient_sum *piece_cells;
-    size_t piece_cell_count;
+    size_t *divided_tasks; /* the first piece of each */
+    size_t divided_task_count;
+    gbti_gradient_sum *partial_hists;
+    size_t partial_hists_size;
 };
 
 /* A group's cells for all outputs. */
-static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
+static size_t gbti_group_histogram_size(const gbti_grower *grower, const gbti_group *group) {
     return group->histogram_size * grower->outputs;
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
-static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
-    size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
-    return gbti_saturating_mul(rows, (cells_per_row + 4) * grower->outputs);
+static size_t gbti_group_build_work(const gbti_grower *grower, const gbti_group *group,
+                                    size_t rows) {
+    size_t bins_per_row = group->entries / gbti_max(grower->binned->rows, 1);
+    return gbti_saturating_mul(rows, (bins_per_row + 4) * grower->outputs);
 }
 
 /* The same for all groups. */
-static size_t gbti_steps_for_rows(const gbti_grower *grower, size_t rows) {
-    size_t steps = 0;
+static size_t gbti_build_work(const gbti_grower *grower, size_t rows) {
+    size_t work = 0;
     for (size_t g = 0; g < grower->binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
+        work += gbti_group_build_work(grower, &grower->binned->groups[g], rows);
     }
-    return steps;
+    return work;
 }
 
 /* The steps that one piece should take, so that the threads end at about the same time. */
-static size_t gbti_fair_share(size_t steps, size_t threads) {
-    size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
-    size_t share = gbti_divide_up(steps, threads * gbti_max(rounds, 1));
-    return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
+static size_t gbti_max_piece_work(size_t work, size_t threads) {
+    size_t pieces_per_thread =
+        gbti_min(work / threads / GBTI_MIN_PIECE_WORK, GBTI_PIECES_PER_THREAD);
+    size_t max_work = gbti_divide_up(work, threads * gbti_max(pieces_per_thread, 1));
+    return threads > 1 ? gbti_max(max_work, GBTI_MIN_PIECE_WORK / 2) : SIZE_MAX;
 }
 
 /* The group's fair share of the threads. */
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
-        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->histogram_size) {
+        binned->rows > GBTI_MAX_SLICED_ROWS_PER_BIN * group->histogram_size) {
         return 1;
     }
     uint64_t threads = grower->job->ctx.pool.threads;
-    size_t fair = (size_t)((threads * group->histogram_size + binned->histogram_size / 2) /
-                           binned->histogram_size);
-    return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
+    size_t thread_count = (size_t)((threads * group->histogram_size + binned->histogram_size / 2) /
+                                   binned->histogram_size);
+    return gbti_max(gbti_min(thread_count, group->feature_count / GBTI_MIN_SLICE_FEATURES), 1);
 }
 
 static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, size_t begin,
                            size_t end) {
     const gbti_binned_feature *features = grower->binned->features;
     const gbti_binned_feature *last = &features[group->features[end - 1]];
-    size_t cells_before = features[group->features[begin]].histogram_offset;
-    gbti_slice *slice = &grower->examination->slices[grower->examination->slice_count++];
+    size_t offset = features[group->features[begin]].histogram_offset;
+    gbti_feature_slice *slice = &grower->batch->slices[grower->batch->slice_count++];
     slice->group = group;
     slice->features.begin = (uint32_t)begin;
     slice->features.end = (uint32_t)end;
     slice->part = *group;
     slice->part.features += begin;
     slice->part.feature_count = end - begin;
-    slice->part.histogram_offset += cells_before;
+    slice->part.histogram_offset += offset;
     slice->part.histogram_size =
-        last->histogram_offset + gbti_feature_histogram_size(last) - cells_before;
+        last->histogram_offset + gbti_feature_histogram_size(last) - offset;
 }
 
 /* Slices the table if any group is worth it. */
-static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_make_feature_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
-    gbti_examination *exam = grower->examination;
-    size_t most = binned->group_count + grower->job->ctx.pool.threads;
-    GBTI_TRY(GBTI_CALLOC(grower->heap, exam->slices, most, error));
+    gbti_histogram_batch *batch = grower->batch;
+    size_t max_slices = binned->group_count + grower->job->ctx.pool.threads;
+    GBTI_TRY(GBTI_CALLOC(grower->heap, batch->slices, max_slices, error));
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         size_t features = group->feature_count;
@@ -38142,59 +38209,62 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
             gbti_add_slice(grower, group, features * k / count, features * (k + 1) / count);
         }
     }
-    if (exam->slice_count == binned->group_count) {
-        gbti_free(grower->heap, exam->slices);
-        exam->slice_count = 0;
+    if (batch->slice_count == binned->group_count) {
+        gbti_free(grower->heap, batch->slices);
+        batch->slice_count = 0;
     }
     return GBT_OK;
 }
 
 /* A slice's cells must lie together, and be searched where they are summed. */
-static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_alloc_histogram_batch(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
-    GBTI_TRY(GBTI_CALLOC(heap, grower->examination, 1, error));
-    gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_CALLOC(heap, exam->builds, children, error));
-    GBTI_TRY(GBTI_CALLOC(heap, exam->buds, children, error));
-    return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
+    GBTI_TRY(GBTI_CALLOC(heap, grower->batch, 1, error));
+    gbti_histogram_batch *batch = grower->batch;
+    GBTI_TRY(GBTI_CALLOC(heap, batch->builds, children, error));
+    GBTI_TRY(GBTI_CALLOC(heap, batch->entries, children, error));
+    return grower->outputs > 1 || grower->merges_histograms
+               ? GBT_OK
+               : gbti_make_feature_slices(grower, error);
 }
 
-static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_build *build,
-                                  const gbti_group *group, size_t share, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t rows = build->summed->rows;
-    size_t steps = gbti_summing_steps(grower, group, rows);
-    size_t count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
-    size_t cells_each = 0;
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
+static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_node_build *build,
+                                  const gbti_group *group, size_t max_work, gbt_error *error) {
+    gbti_histogram_batch *batch = grower->batch;
+    size_t rows = build->built->rows;
+    size_t work = gbti_group_build_work(grower, group, rows);
+    size_t count = work > max_work ? gbti_min(gbti_divide_up(work, max_work), rows) : 1;
+    size_t partial_size = 0;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, batch->pieces, batch->piece_count + count, error));
     if (count > 1) {
-        GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
-        exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
-        cells_each = gbti_task_size(grower, group);
+        GBTI_TRY(
+            GBTI_RESERVE(grower->heap, batch->divided_tasks, batch->divided_task_count + 1, error));
+        batch->divided_tasks[batch->divided_task_count++] = batch->piece_count;
+        partial_size = gbti_group_histogram_size(grower, group);
     }
     for (size_t left = count, row = 0; left > 0; left--) {
         gbti_task_piece piece = {
-            build, group, row, (rows - row) / left, count, exam->piece_cell_count};
-        exam->pieces[exam->piece_count++] = piece;
-        exam->piece_cell_count += cells_each;
+            build, group, row, (rows - row) / left, count, batch->partial_hists_size};
+        batch->pieces[batch->piece_count++] = piece;
+        batch->partial_hists_size += partial_size;
         row += piece.rows;
     }
     return GBT_OK;
 }
 
-static size_t gbti_examination_steps(const gbti_grower *grower) {
-    const gbti_examination *exam = grower->examination;
+static size_t gbti_batch_work(const gbti_grower *grower) {
+    const gbti_histogram_batch *batch = grower->batch;
     size_t rows = 0;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        rows += exam->builds[i].summed->rows;
+    for (size_t i = 0; i < batch->build_count; i++) {
+        rows += batch->builds[i].built->rows;
     }
-    return gbti_saturating_mul(exam->bud_count, grower->histogram_cells) +
-           gbti_steps_for_rows(grower, rows);
+    return gbti_saturating_mul(batch->entry_count, grower->histogram_size) +
+           gbti_build_work(grower, rows);
 }
 
-static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
-    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
+static gbti_pool gbti_pool_for_batch(const gbti_grower *grower, size_t work) {
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, work);
     if (gbti_is_backing_off(pool.backoff)) {
         pool.threads = 1;
     }
@@ -38203,27 +38273,28 @@ static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t ste
 
 /* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
  */
-static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    exam->piece_count = 0;
-    exam->cut_task_count = 0;
-    exam->piece_cell_count = 0;
+static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t max_work, gbt_error *error) {
+    gbti_histogram_batch *batch = grower->batch;
+    batch->piece_count = 0;
+    batch->divided_task_count = 0;
+    batch->partial_hists_size = 0;
     for (size_t g = 0; g < grower->binned->group_count; g++) {
-        for (size_t i = 0; i < exam->build_count; i++) {
-            GBTI_TRY(gbti_add_pieces(grower, &exam->builds[i], &grower->binned->groups[g], share,
-                                     error));
+        for (size_t i = 0; i < batch->build_count; i++) {
+            GBTI_TRY(gbti_add_pieces(grower, &batch->builds[i], &grower->binned->groups[g],
+                                     max_work, error));
         }
     }
-    return GBTI_RESERVE(grower->heap, exam->piece_cells, exam->piece_cell_count, error);
+    return GBTI_RESERVE(grower->heap, batch->partial_hists, batch->partial_hists_size, error);
 }
 
-static void gbti_copy_finding(const gbti_grower *grower, gbti_best_split *to,
-                              const gbti_best_split *from) {
-    const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
-    to->best = from->best;
+static void gbti_copy_best_split(const gbti_grower *grower, gbti_best_split *to,
+                                 const gbti_best_split *from) {
+    const gbti_binned_feature *feature = &grower->binned->features[from->candidate.feature];
+    to->candidate = from->candidate;
     memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);
     if (feature->categorical) {
-        memcpy(to->set, from->set, gbti_set_words(feature->bins) * sizeof *to->set);
+        memcpy(to->category_set, from->category_set,
+               gbti_set_words(feature->bins) * sizeof *to->category_set);
     }
 }
 
@@ -38234,39 +38305,41 @@ static void gbti_copy_finding(const gbti_grower *grower, gbti_best_split *to,
  * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
  * get the sibling's, and searches both while they are in the cache. */
 
-/* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
- * unless that is null. */
-static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
-                              const gbti_expand_entry *bud, const gbti_group *group,
-                              const gbti_gradient_sum *cells,
-                              const gbti_gradient_sum *wanted_next) {
-    const uint32_t *allowed = gbti_node_features(grower, bud);
+/* Searching keeps the processor busy and memory idle, so it asks for the cells at
+ * `prefetch_target`, unless that is null. */
+static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *scratch,
+                              const gbti_expand_entry *entry, const gbti_group *group,
+                              const gbti_gradient_sum *hist,
+                              const gbti_gradient_sum *prefetch_target) {
+    const uint32_t *allowed = gbti_node_features(grower, entry);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
     search.params = &grower->config->params;
     search.outputs = grower->outputs;
     search.scales = grower->scales;
-    search.nodes = bud->nodes;
-    search.find_ceilings = grower->find_ceilings;
-    search.room = bench->room;
-    search.finding = &bench->findings[bud->slot];
+    search.nodes = entry->nodes;
+    search.bound_kernel = grower->bound_kernel;
+    search.scratch = scratch->search;
+    search.best_split = &scratch->best_splits[entry->batch_index];
     search.output_stride = group->histogram_size;
     gbti_begin_search(&search);
-    search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
+    search.scratch.bound_inputs->prefetch_offset =
+        prefetch_target ? (uintptr_t)prefetch_target - (uintptr_t)hist : 0;
     const gbti_binned_feature *features = grower->binned->features;
     size_t histogram_offset = features[group->features[0]].histogram_offset;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &features[group->features[i]];
-        const gbti_gradient_sum *own = cells + (feature->histogram_offset - histogram_offset);
+        const gbti_gradient_sum *feature_hist =
+            hist + (feature->histogram_offset - histogram_offset);
         if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
-            (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
+            (filtered && !gbti_sparse_feature_may_win(&search, feature_hist, feature->bins))) {
             continue;
         }
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.cells = own;
-        search.monotone = gbti_direction_of(grower, search.feature);
-        gbti_find_missing(&search, group->storage == GBTI_SPARSE);
+        search.hist = feature_hist;
+        search.monotone = gbti_monotone_direction(grower, search.feature);
+        gbti_find_missing_sums(&search, group->storage == GBTI_SPARSE);
         if (feature->categorical) {
             gbti_search_categorical(&search);
         } else {
@@ -38275,199 +38348,206 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scrat
     }
 }
 
-/* `cells` are the group's sums over all the node's rows. `wanted_next` are those that the thread
+/* `hist` are the group's sums over all the node's rows. `prefetch_target` are those that the thread
  * will likely fill next, or null. */
-static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *bench,
-                             const gbti_build *build, const gbti_group *group,
-                             const gbti_gradient_sum *cells, const gbti_gradient_sum *wanted_next) {
-    gbti_gradient_sum *remainder = NULL;
-    if (build->derived) {
-        remainder = build->derived->histogram + group->histogram_offset * grower->outputs;
+static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *scratch,
+                             const gbti_node_build *build, const gbti_group *group,
+                             const gbti_gradient_sum *hist,
+                             const gbti_gradient_sum *prefetch_target) {
+    gbti_gradient_sum *sibling_hist = NULL;
+    if (build->subtracted) {
+        sibling_hist = build->subtracted->histogram + group->histogram_offset * grower->outputs;
     }
-    if (build->summed->open) {
-        gbti_search_group(grower, bench, build->summed, group, cells, remainder);
+    if (build->built->can_split) {
+        gbti_search_group(grower, scratch, build->built, group, hist, sibling_hist);
     }
-    if (remainder) {
-        gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
-        gbti_search_group(grower, bench, build->derived, group, remainder, wanted_next);
+    if (sibling_hist) {
+        gbti_subtract_histogram(sibling_hist, hist, gbti_group_histogram_size(grower, group));
+        gbti_search_group(grower, scratch, build->subtracted, group, sibling_hist, prefetch_target);
     }
 }
 
 /* Where the build keeps the sums of the group, or null. */
-static gbti_gradient_sum *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
-                                          const gbti_group *group) {
-    gbti_gradient_sum *histogram = build->summed->histogram;
+static gbti_gradient_sum *gbti_cached_histogram(const gbti_grower *grower,
+                                                const gbti_node_build *build,
+                                                const gbti_group *group) {
+    gbti_gradient_sum *histogram = build->built->histogram;
     return histogram ? histogram + group->histogram_offset * grower->outputs : NULL;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
-static gbti_gradient_sum *gbti_summing_cells(const gbti_grower *grower,
-                                             const gbti_thread_scratch *bench,
-                                             const gbti_build *build, const gbti_group *group) {
-    gbti_gradient_sum *kept = gbti_kept_cells(grower, build, group);
-    return kept && !grower->deal ? kept : bench->cells;
+static gbti_gradient_sum *gbti_build_target(const gbti_grower *grower,
+                                            const gbti_thread_scratch *scratch,
+                                            const gbti_node_build *build, const gbti_group *group) {
+    gbti_gradient_sum *cached = gbti_cached_histogram(grower, build, group);
+    return cached && !grower->scatter_plan ? cached : scratch->hist;
 }
 
-static void gbti_finish_objective_config(const gbti_grower *grower,
-                                         const gbti_thread_scratch *bench,
-                                         const gbti_task_piece *task,
-                                         const gbti_gradient_sum *cells,
-                                         const gbti_gradient_sum *wanted_next) {
-    if (grower->deal) {
-        size_t place = (size_t)(task->build - grower->examination->builds);
-        gbti_post_sums(grower, place, task->group, cells);
+static void gbti_finish_task(const gbti_grower *grower, const gbti_thread_scratch *scratch,
+                             const gbti_task_piece *task, const gbti_gradient_sum *hist,
+                             const gbti_gradient_sum *prefetch_target) {
+    if (grower->scatter_plan) {
+        size_t index = (size_t)(task->build - grower->batch->builds);
+        gbti_pack_histogram(grower, index, task->group, hist);
     } else {
-        gbti_search_task(grower, bench, task->build, task->group, cells, wanted_next);
+        gbti_search_task(grower, scratch, task->build, task->group, hist, prefetch_target);
     }
 }
 
 /* Adds to a group's cells for every output. */
-static void gbti_sum_group(const gbti_grower *grower, const gbti_thread_scratch *bench,
-                           const gbti_group *group, gbti_span slice, const gbti_row_cursor *cursor,
-                           gbti_gradient_sum *cells) {
-    gbti_group_sum sum;
-    memset(&sum, 0, sizeof sum);
-    sum.group = group;
-    sum.features = grower->binned->features;
-    sum.stage = bench->stage;
-    sum.looks_ahead = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
-    gbti_pick_lanes(&sum, slice, grower->tree_features);
+static void gbti_build_group_histogram(const gbti_grower *grower,
+                                       const gbti_thread_scratch *scratch, const gbti_group *group,
+                                       gbti_span slice, const gbti_row_cursor *cursor,
+                                       gbti_gradient_sum *hist) {
+    gbti_histogram_job job;
+    memset(&job, 0, sizeof job);
+    job.group = group;
+    job.features = grower->binned->features;
+    job.staging = scratch->staging;
+    job.prefetches = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
+    gbti_select_group_features(&job, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
-        sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * group->histogram_size;
-        gbti_sum_rows(&sum, cursor);
+        job.quantised = grower->quantised + k * grower->binned->rows;
+        job.hist = hist + k * group->histogram_size;
+        gbti_build_histogram(&job, cursor);
     }
 }
 
-static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_build_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_examination *exam = grower->examination;
-    const gbti_thread_scratch *bench = &grower->benches[worker];
-    const gbti_task_piece *piece = &exam->pieces[index];
+    const gbti_histogram_batch *batch = grower->batch;
+    const gbti_thread_scratch *scratch = &grower->thread_scratch[worker];
+    const gbti_task_piece *piece = &batch->pieces[index];
     const gbti_group *group = piece->group;
-    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
-                              piece->rows};
+    gbti_row_cursor cursor = {grower->partition.row_indices, piece->build->built->spans,
+                              piece->first_row, piece->rows};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
-    gbti_gradient_sum *cells = piece->piece_count > 1
-                                   ? exam->piece_cells + piece->histogram_offset
-                                   : gbti_summing_cells(grower, bench, piece->build, group);
-    memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
-    gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
+    gbti_gradient_sum *hist = piece->piece_count > 1
+                                  ? batch->partial_hists + piece->histogram_offset
+                                  : gbti_build_target(grower, scratch, piece->build, group);
+    memset(hist, 0, gbti_group_histogram_size(grower, group) * sizeof *hist);
+    gbti_build_group_histogram(grower, scratch, group, all_features, &cursor, hist);
     if (piece->piece_count == 1) {
         const gbti_task_piece *next = piece + 1;
-        gbti_finish_objective_config(
-            grower, bench, piece, cells,
-            end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group) : NULL);
+        gbti_finish_task(grower, scratch, piece, hist,
+                         end < batch->piece_count
+                             ? gbti_cached_histogram(grower, next->build, next->group)
+                             : NULL);
     }
 }
 
 /* Sums and searches one slice for every build. */
-static void gbti_examine_slice(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_build_and_search_slice(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_examination *exam = grower->examination;
-    const gbti_thread_scratch *bench = &grower->benches[worker];
-    const gbti_slice *slice = &exam->slices[index];
-    size_t cells_before = slice->part.histogram_offset - slice->group->histogram_offset;
-    const gbti_build *last = &exam->builds[exam->build_count - 1];
+    const gbti_histogram_batch *batch = grower->batch;
+    const gbti_thread_scratch *scratch = &grower->thread_scratch[worker];
+    const gbti_feature_slice *slice = &batch->slices[index];
+    size_t offset = slice->part.histogram_offset - slice->group->histogram_offset;
+    const gbti_node_build *last = &batch->builds[batch->build_count - 1];
     (void)end;
-    for (const gbti_build *build = exam->builds; build <= last; build++) {
-        gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
-                                  build->summed->rows};
-        gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, build, slice->group);
-        memset(cells + cells_before, 0, slice->part.histogram_size * sizeof *cells);
-        gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
-        gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
-                         build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL);
+    for (const gbti_node_build *build = batch->builds; build <= last; build++) {
+        gbti_row_cursor cursor = {grower->partition.row_indices, build->built->spans, 0,
+                                  build->built->rows};
+        gbti_gradient_sum *hist = gbti_build_target(grower, scratch, build, slice->group);
+        memset(hist + offset, 0, slice->part.histogram_size * sizeof *hist);
+        gbti_build_group_histogram(grower, scratch, slice->group, slice->features, &cursor, hist);
+        gbti_search_task(grower, scratch, build, &slice->part, hist + offset,
+                         build < last ? gbti_cached_histogram(grower, build + 1, &slice->part)
+                                      : NULL);
     }
 }
 
-static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_merge_pieces(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_examination *exam = grower->examination;
-    const gbti_thread_scratch *bench = &grower->benches[worker];
-    const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
-    size_t count = gbti_task_size(grower, pieces->group);
-    gbti_gradient_sum *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
-    const gbti_gradient_sum *sums = exam->piece_cells + pieces->histogram_offset;
+    const gbti_histogram_batch *batch = grower->batch;
+    const gbti_thread_scratch *scratch = &grower->thread_scratch[worker];
+    const gbti_task_piece *pieces = &batch->pieces[batch->divided_tasks[index]];
+    size_t count = gbti_group_histogram_size(grower, pieces->group);
+    gbti_gradient_sum *hist = gbti_build_target(grower, scratch, pieces->build, pieces->group);
+    const gbti_gradient_sum *sums = batch->partial_hists + pieces->histogram_offset;
     (void)end;
-    memcpy(cells, sums, count * sizeof *cells);
+    memcpy(hist, sums, count * sizeof *hist);
     for (size_t i = 1; i < pieces->piece_count; i++) {
-        gbti_add_cells(cells, sums + i * count, count);
+        gbti_add_histogram(hist, sums + i * count, count);
     }
-    gbti_finish_objective_config(grower, bench, pieces, cells, NULL);
+    gbti_finish_task(grower, scratch, pieces, hist, NULL);
 }
 
 /* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
-static void gbti_gather_findings(const gbti_grower *grower, gbti_expand_entry *bud) {
-    size_t searchers = grower->examination->searchers;
-    const gbti_best_split *best = &grower->benches[0].findings[bud->slot];
-    for (size_t worker = 1; worker < searchers; worker++) {
-        const gbti_best_split *finding = &grower->benches[worker].findings[bud->slot];
-        best = gbti_is_better_split(&finding->best, &best->best) ? finding : best;
+static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry *entry) {
+    size_t search_workers = grower->batch->search_workers;
+    const gbti_best_split *best = &grower->thread_scratch[0].best_splits[entry->batch_index];
+    for (size_t worker = 1; worker < search_workers; worker++) {
+        const gbti_best_split *other =
+            &grower->thread_scratch[worker].best_splits[entry->batch_index];
+        best = gbti_is_better_split(&other->candidate, &best->candidate) ? other : best;
     }
-    gbti_copy_finding(grower, &bud->finding, best);
-    for (size_t worker = 0; worker < searchers; worker++) {
-        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_split_candidate));
+    gbti_copy_best_split(grower, &entry->best_split, best);
+    for (size_t worker = 0; worker < search_workers; worker++) {
+        memset(&grower->thread_scratch[worker].best_splits[entry->batch_index].candidate, 0,
+               sizeof(gbti_split_candidate));
     }
 }
 
 /* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
  * one is fetched and subtracted. */
-static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *bud) {
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *entry) {
     uint32_t max_depth = grower->config->max_depth;
-    return (max_depth == 0 || bud->depth + 1 < max_depth) &&
-           (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
+    return (max_depth == 0 || entry->depth + 1 < max_depth) &&
+           (grower->merges_histograms ||
+            gbti_build_work(grower, entry->rows) > grower->histogram_size);
 }
 
-static void gbti_give_slot(gbti_examination *exam, gbti_expand_entry *bud) {
-    bud->slot = exam->bud_count++;
-    exam->buds[bud->slot] = bud;
+static void gbti_add_batch_entry(gbti_histogram_batch *batch, gbti_expand_entry *entry) {
+    entry->batch_index = batch->entry_count++;
+    batch->entries[entry->batch_index] = entry;
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
-static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *summed,
-                                   gbti_expand_entry *derived, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t place = exam->build_count++;
-    for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
-        exam->builds[place] = exam->builds[place - 1];
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *built,
+                                   gbti_expand_entry *subtracted, gbt_error *error) {
+    gbti_histogram_batch *batch = grower->batch;
+    size_t index = batch->build_count++;
+    for (; index > 0 && batch->builds[index - 1].built->cost < built->cost; index--) {
+        batch->builds[index] = batch->builds[index - 1];
     }
-    gbti_build build = {summed, derived};
-    exam->builds[place] = build;
-    gbti_give_slot(exam, summed);
-    if (derived) {
-        gbti_give_slot(exam, derived);
+    gbti_node_build build = {built, subtracted};
+    batch->builds[index] = build;
+    gbti_add_batch_entry(batch, built);
+    if (subtracted) {
+        gbti_add_batch_entry(batch, subtracted);
     }
-    if (summed->open && gbti_keeps_histogram(grower, summed)) {
-        return gbti_lend_histogram(grower, summed, error);
+    if (built->can_split && gbti_keeps_histogram(grower, built)) {
+        return gbti_acquire_histogram(grower, built, error);
     }
     return GBT_OK;
 }
 
-static void gbti_mark_bud_features(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_mark_batch_features(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     for (size_t slot = begin; slot < end; slot++) {
-        gbti_mark_node_features(grower, &grower->benches[worker], grower->examination->buds[slot]);
+        gbti_mark_node_features(grower, &grower->thread_scratch[worker],
+                                grower->batch->entries[slot]);
     }
 }
 
 static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t count,
                               gbti_range_job job) {
-    grower->examination->searchers = gbti_worker_count(pool, count, 1);
+    grower->batch->search_workers = gbti_worker_count(pool, count, 1);
     gbti_parallel_for(pool, count, 1, job, grower);
 }
 
 /* Sums the builds from this rank's rows, and searches or posts them. */
-static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t steps,
+static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t work,
                                  gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    if (exam->slice_count > 0 && pool->threads > 1) {
-        gbti_run_searches(grower, pool, exam->slice_count, gbti_examine_slice);
+    gbti_histogram_batch *batch = grower->batch;
+    if (batch->slice_count > 0 && pool->threads > 1) {
+        gbti_run_searches(grower, pool, batch->slice_count, gbti_build_and_search_slice);
         return GBT_OK;
     }
-    GBTI_TRY(gbti_plan_tasks(grower, gbti_fair_share(steps, pool->threads), error));
-    gbti_run_searches(grower, pool, exam->piece_count, gbti_sum_piece);
-    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
+    GBTI_TRY(gbti_plan_tasks(grower, gbti_max_piece_work(work, pool->threads), error));
+    gbti_run_searches(grower, pool, batch->piece_count, gbti_build_piece);
+    gbti_parallel_for(pool, batch->divided_task_count, 1, gbti_merge_pieces, grower);
     return GBT_OK;
 }
 
@@ -38477,19 +38557,19 @@ static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, siz
  * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
  * and the best of the ranks' findings wins. */
 
-static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
-    const gbti_examination *exam = grower->examination;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        grower->kept_nodes[i] = exam->builds[i].summed->id;
+static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
+    const gbti_histogram_batch *batch = grower->batch;
+    for (size_t i = 0; i < batch->build_count; i++) {
+        grower->keeper_nodes[i] = batch->builds[i].built->id;
     }
-    return grower->job->keeper->sum(grower->kept, grower->kept_nodes, exam->build_count,
-                                    grower->deal->summed, error);
+    return grower->job->keeper->sum(grower->keeper_state, grower->keeper_nodes, batch->build_count,
+                                    grower->scatter_plan->receive_buffer, error);
 }
 
-static gbti_gradient_sum *gbti_summed_cells(const gbti_grower *grower, size_t place,
-                                            const gbti_group *group) {
-    size_t before = place * grower->binned->histogram_size + group->histogram_offset;
-    return grower->deal->summed + before * grower->outputs;
+static gbti_gradient_sum *gbti_local_histogram(const gbti_grower *grower, size_t build_index,
+                                               const gbti_group *group) {
+    size_t before = build_index * grower->binned->histogram_size + group->histogram_offset;
+    return grower->scatter_plan->receive_buffer + before * grower->outputs;
 }
 
 typedef struct gbti_page_window {
@@ -38498,173 +38578,179 @@ typedef struct gbti_page_window {
 } gbti_page_window;
 
 /* Here and below, `index` counts the groups or portions of one build, and then of the next. */
-static void gbti_sum_window(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_build_from_window(void *context, size_t index, size_t end, size_t worker) {
     const gbti_page_window *window = (const gbti_page_window *)context;
     const gbti_grower *grower = window->grower;
-    size_t place = index / grower->binned->group_count;
+    size_t build_index = index / grower->binned->group_count;
     const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
-    const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
-    gbti_row_cursor cursor = {grower->shards.list, spans, 0,
+    const gbti_span *spans = grower->batch->builds[build_index].built->spans + window->first;
+    gbti_row_cursor cursor = {grower->partition.row_indices, spans, 0,
                               gbti_count_rows(spans, window->end - window->first)};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
     (void)end;
-    gbti_sum_group(grower, &grower->benches[worker], group, all_features, &cursor,
-                   gbti_summed_cells(grower, place, group));
+    gbti_build_group_histogram(grower, &grower->thread_scratch[worker], group, all_features,
+                               &cursor, gbti_local_histogram(grower, build_index, group));
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
-static void gbti_sum_spilled(const gbti_grower *grower) {
+static void gbti_build_from_cache_file(const gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
-    size_t tasks = grower->deal->histograms * binned->group_count;
-    memset(grower->deal->summed, 0, grower->deal->cells * sizeof(gbti_gradient_sum));
-    for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
+    size_t tasks = grower->scatter_plan->histogram_count * binned->group_count;
+    memset(grower->scatter_plan->receive_buffer, 0,
+           grower->scatter_plan->total_size * sizeof(gbti_gradient_sum));
+    for (gbti_page_window window = {grower, 0, 0}; window.end < grower->partition.chunk_count;) {
         window.first = window.end;
-        window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
-        gbti_parallel_for(&grower->job->ctx.pool, tasks, 1, gbti_sum_window, &window);
+        window.end = gbti_min(window.first + binned->window_pages, grower->partition.chunk_count);
+        gbti_parallel_for(&grower->job->ctx.pool, tasks, 1, gbti_build_from_window, &window);
         gbti_release_pages(binned, window.first, window.end);
     }
 }
 
-static void gbti_post_summed(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_pack_local_histogram(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    size_t place = index / grower->binned->group_count;
+    size_t build_index = index / grower->binned->group_count;
     const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
     (void)end;
     (void)worker;
-    gbti_post_sums(grower, place, group, gbti_summed_cells(grower, place, group));
+    gbti_pack_histogram(grower, build_index, group,
+                        gbti_local_histogram(grower, build_index, group));
 }
 
 /* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
-static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
-    gbti_reduce_scatter_plan *deal = grower->deal;
-    deal->histograms = grower->examination->build_count;
-    size_t cells =
-        gbti_saturating_mul(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
-    deal->cells = cells;
-    size_t copies = deal->comm ? 2 : 1;
-    if (cells > deal->room) {
-        gbti_free(grower->heap, deal->sent);
-        GBTI_TRY(GBTI_CALLOC(grower->heap, deal->sent, gbti_saturating_mul(cells, copies), error));
-        deal->summed = deal->sent + (copies - 1) * cells;
-        deal->room = cells;
+static gbt_status gbti_reserve_exchange_buffers(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(grower->scatter_plan ? GBT_OK : gbti_plan_reduce_scatter(grower, error));
+    gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    plan->histogram_count = grower->batch->build_count;
+    size_t total_size = gbti_saturating_mul(plan->histogram_count * grower->outputs,
+                                            plan->part_starts[plan->ranks]);
+    plan->total_size = total_size;
+    size_t copies = plan->comm ? 2 : 1;
+    if (total_size > plan->capacity) {
+        gbti_free(grower->heap, plan->send_buffer);
+        GBTI_TRY(GBTI_CALLOC(grower->heap, plan->send_buffer,
+                             gbti_saturating_mul(total_size, copies), error));
+        plan->receive_buffer = plan->send_buffer + (copies - 1) * total_size;
+        plan->capacity = total_size;
     }
     return GBT_OK;
 }
 
 /* Sums from this rank's lists of rows have been posted by their tasks. */
-static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
-    gbti_reduce_scatter_plan *deal = grower->deal;
-    if (deal->comm && (gbti_keeper_of(grower) || grower->binned->cache)) {
-        gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
-                          grower);
+static gbt_status gbti_exchange_histograms(gbti_grower *grower, const gbti_pool *pool,
+                                           gbt_error *error) {
+    gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    if (plan->comm && (gbti_keeper_of(grower) || grower->binned->cache)) {
+        gbti_parallel_for(pool, plan->histogram_count * grower->binned->group_count, 1,
+                          gbti_pack_local_histogram, grower);
     }
-    if (deal->all_to_all) {
-        return gbti_alltoall(deal->comm, deal->sent,
-                             deal->cells / deal->ranks * sizeof(gbti_gradient_sum), deal->summed,
-                             error);
+    if (plan->all_to_all) {
+        return gbti_alltoall(plan->comm, plan->send_buffer,
+                             plan->total_size / plan->ranks * sizeof(gbti_gradient_sum),
+                             plan->receive_buffer, error);
     }
-    return gbti_allreduce(deal->comm, (int64_t *)(void *)deal->sent, 2 * deal->cells, error);
+    return gbti_allreduce(plan->comm, (int64_t *)(void *)plan->send_buffer, 2 * plan->total_size,
+                          error);
 }
 
-static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_search_feature_block(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_reduce_scatter_plan *deal = grower->deal;
-    const gbti_thread_scratch *bench = &grower->benches[worker];
-    size_t place = index / deal->own_count;
-    const gbti_feature_block *portion = &deal->portions[deal->first_own + index % deal->own_count];
-    const gbti_build *build = &grower->examination->builds[place];
-    gbti_gradient_sum *kept = gbti_kept_cells(grower, build, &portion->features);
-    gbti_gradient_sum *cells = kept ? kept : bench->cells;
+    const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    const gbti_thread_scratch *scratch = &grower->thread_scratch[worker];
+    size_t build_index = index / plan->owned_count;
+    const gbti_feature_block *block = &plan->blocks[plan->first_owned + index % plan->owned_count];
+    const gbti_node_build *build = &grower->batch->builds[build_index];
+    gbti_gradient_sum *cached = gbti_cached_histogram(grower, build, &block->features);
+    gbti_gradient_sum *hist = cached ? cached : scratch->hist;
     (void)end;
-    gbti_collect_sums(grower, place, portion, cells);
-    gbti_search_task(grower, bench, build, &portion->features, cells, NULL);
+    gbti_reduce_feature_block(grower, build_index, block, hist);
+    gbti_search_task(grower, scratch, build, &block->features, hist, NULL);
 }
 
 /* A finding travels as a ballot of words. */
 enum {
-    GBTI_BALLOT_GAIN,
-    GBTI_BALLOT_FEATURE,
-    GBTI_BALLOT_ORDER,
-    GBTI_BALLOT_SUMS /* and then the set */
+    GBTI_PACKED_SPLIT_GAIN,
+    GBTI_PACKED_SPLIT_FEATURE,
+    GBTI_PACKED_SPLIT_ORDER,
+    GBTI_PACKED_SPLIT_SUMS /* and then the set */
 };
 
 /* The finding's arrays are those in the ballot. */
-static gbti_best_split gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
-    gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(ballot + GBTI_BALLOT_SUMS);
-    gbti_split_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
-                                 (uint32_t)ballot[GBTI_BALLOT_FEATURE],
-                                 (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
-    gbti_best_split finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
-    return finding;
+static gbti_best_split gbti_unpack_split(const gbti_grower *grower, int64_t *packed) {
+    gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(packed + GBTI_PACKED_SPLIT_SUMS);
+    gbti_split_candidate best = {gbti_float_from_bits((uint32_t)packed[GBTI_PACKED_SPLIT_GAIN]),
+                                 (uint32_t)packed[GBTI_PACKED_SPLIT_FEATURE],
+                                 (uint32_t)packed[GBTI_PACKED_SPLIT_ORDER], *sums};
+    gbti_best_split best_split = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
+    return best_split;
 }
 
 /* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
  * sum spreads them. */
 static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
-    gbti_reduce_scatter_plan *deal = grower->deal;
-    gbti_expand_entry *const *buds = grower->examination->buds;
-    size_t findings = grower->examination->bud_count;
-    size_t words =
-        GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
-    size_t total = gbti_saturating_mul(findings * deal->owners, words);
-    GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
-    memset(deal->ballots, 0, total * sizeof *deal->ballots);
-    for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
-        int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
-        gbti_best_split own = gbti_read_ballot(grower, ballot);
-        gbti_copy_finding(grower, &own, &buds[i]->finding);
-        ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
-        ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
-        ballot[GBTI_BALLOT_ORDER] = own.best.order;
+    gbti_reduce_scatter_plan *plan = grower->scatter_plan;
+    gbti_expand_entry *const *entries = grower->batch->entries;
+    size_t entry_count = grower->batch->entry_count;
+    size_t packed_size = GBTI_PACKED_SPLIT_SUMS +
+                         gbti_divide_up(gbti_best_split_bytes(grower), sizeof *plan->packed_splits);
+    size_t total = gbti_saturating_mul(entry_count * plan->owner_count, packed_size);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, plan->packed_splits, total, error));
+    memset(plan->packed_splits, 0, total * sizeof *plan->packed_splits);
+    for (size_t i = 0; plan->owned_count > 0 && i < entry_count; i++) {
+        int64_t *packed = plan->packed_splits + (i * plan->owner_count + plan->rank) * packed_size;
+        gbti_best_split local = gbti_unpack_split(grower, packed);
+        gbti_copy_best_split(grower, &local, &entries[i]->best_split);
+        packed[GBTI_PACKED_SPLIT_GAIN] = gbti_float_bits(local.candidate.gain);
+        packed[GBTI_PACKED_SPLIT_FEATURE] = local.candidate.feature;
+        packed[GBTI_PACKED_SPLIT_ORDER] = local.candidate.order;
     }
-    GBTI_TRY(gbti_allreduce(deal->comm, deal->ballots, total, error));
-    for (size_t i = 0; i < findings * deal->owners; i++) {
-        gbti_best_split *best = &buds[i / deal->owners]->finding;
-        gbti_best_split other = gbti_read_ballot(grower, deal->ballots + i * words);
-        if (gbti_is_better_split(&other.best, &best->best)) {
-            gbti_copy_finding(grower, best, &other);
+    GBTI_TRY(gbti_allreduce(plan->comm, plan->packed_splits, total, error));
+    for (size_t i = 0; i < entry_count * plan->owner_count; i++) {
+        gbti_best_split *best = &entries[i / plan->owner_count]->best_split;
+        gbti_best_split other = gbti_unpack_split(grower, plan->packed_splits + i * packed_size);
+        if (gbti_is_better_split(&other.candidate, &best->candidate)) {
+            gbti_copy_best_split(grower, best, &other);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
-    size_t steps = gbti_saturating_mul(grower->examination->bud_count, grower->histogram_cells);
-    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, steps);
-    GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
-    gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,
-                      gbti_search_portion);
+static gbt_status gbti_exchange_and_search(gbti_grower *grower, gbt_error *error) {
+    size_t work = gbti_saturating_mul(grower->batch->entry_count, grower->histogram_size);
+    gbti_pool pool = gbti_pool_for_work(&grower->job->ctx.pool, work);
+    GBTI_TRY(gbti_exchange_histograms(grower, &pool, error));
+    gbti_run_searches(grower, &pool,
+                      grower->scatter_plan->histogram_count * grower->scatter_plan->owned_count,
+                      gbti_search_feature_block);
     return GBT_OK;
 }
 
 /* Gives each open node in the queue its best split, and empties the queue. */
 static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    if (exam->build_count == 0) {
+    gbti_histogram_batch *batch = grower->batch;
+    if (batch->build_count == 0) {
         return GBT_OK;
     }
-    size_t steps = gbti_examination_steps(grower);
-    gbti_pool pool = gbti_pool_for_examination(grower, steps);
+    size_t work = gbti_batch_work(grower);
+    gbti_pool pool = gbti_pool_for_batch(grower, work);
     if (grower->nodes_differ_in_features) {
-        size_t per_build = gbti_divide_up(exam->bud_count, exam->build_count);
-        gbti_parallel_for(&pool, exam->bud_count, per_build, gbti_mark_bud_features, grower);
+        size_t per_build = gbti_divide_up(batch->entry_count, batch->build_count);
+        gbti_parallel_for(&pool, batch->entry_count, per_build, gbti_mark_batch_features, grower);
     }
-    GBTI_TRY(grower->pools_sums ? gbti_make_blocks(grower, error) : GBT_OK);
+    GBTI_TRY(grower->merges_histograms ? gbti_reserve_exchange_buffers(grower, error) : GBT_OK);
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(gbti_sum_by_keeper(grower, error));
+        GBTI_TRY(gbti_build_on_keeper(grower, error));
     } else if (grower->binned->cache) {
-        gbti_sum_spilled(grower);
+        gbti_build_from_cache_file(grower);
     } else {
-        GBTI_TRY(gbti_run_tasks(grower, &pool, steps, error));
+        GBTI_TRY(gbti_run_tasks(grower, &pool, work, error));
     }
-    GBTI_TRY(grower->pools_sums ? gbti_search_pooled(grower, error) : GBT_OK);
-    for (size_t slot = 0; slot < exam->bud_count; slot++) {
-        gbti_gather_findings(grower, exam->buds[slot]);
+    GBTI_TRY(grower->merges_histograms ? gbti_exchange_and_search(grower, error) : GBT_OK);
+    for (size_t slot = 0; slot < batch->entry_count; slot++) {
+        gbti_reduce_best_splits(grower, batch->entries[slot]);
     }
-    GBTI_TRY(grower->pools_sums ? gbti_sync_best_splits(grower, error) : GBT_OK);
-    exam->build_count = 0;
-    exam->bud_count = 0;
+    GBTI_TRY(grower->merges_histograms ? gbti_sync_best_splits(grower, error) : GBT_OK);
+    batch->build_count = 0;
+    batch->entry_count = 0;
     return GBT_OK;
 }
 
@@ -38672,10 +38758,10 @@ static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error)
 
 /* Grows one tree, a batch of splits at a time. */
 
-static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *bud) {
+static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *entry) {
     double cover = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
-        cover += gbti_dequantise(bud->nodes[k].sum.h, grower->scales[k].h);
+        cover += gbti_dequantise(entry->nodes[k].sum.h, grower->scales[k].h);
     }
     return cover;
 }
@@ -38685,201 +38771,205 @@ static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cov
     const gbti_tree_config *config = grower->config;
     double two_children = 2.0 * grower->outputs * config->params.min_child_weight;
     return (config->max_depth == 0 || depth < config->max_depth) &&
-           grower->binned->group_count > 0 && cover > two_children * (1 - GBTI_CEILING_SLACK);
+           grower->binned->group_count > 0 && cover > two_children * (1 - GBTI_BOUND_TOLERANCE);
 }
 
-static bool gbti_has_all_leaves(const gbti_grower *grower) {
-    uint32_t most = grower->config->max_leaves;
-    return most > 0 && grower->node_count / 2 + 1 >= most;
+static bool gbti_reached_max_leaves(const gbti_grower *grower) {
+    uint32_t max_leaves = grower->config->max_leaves;
+    return max_leaves > 0 && grower->node_count / 2 + 1 >= max_leaves;
 }
 
 /* Enters a bud in the tree, as a leaf. */
-static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *entry, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
     GBTI_TRY(
         GBTI_RESERVE(grower->heap, grower->weights, gbti_saturating_mul(id + 1, outputs), error));
-    double cover = gbti_cover_of(grower, bud);
-    bud->id = (uint32_t)id;
-    bud->size = cover;
-    bud->open = gbti_may_split(grower, bud->depth, cover);
+    double cover = gbti_cover_of(grower, entry);
+    entry->id = (uint32_t)id;
+    entry->cost = cover;
+    entry->can_split = gbti_may_split(grower, entry->depth, cover);
     gbti_grown_node *node = (gbti_grown_node *)memset(&grower->nodes[id], 0, sizeof *node);
     node->cover = (float)cover;
-    node->weight = bud->nodes->weight;
+    node->weight = entry->nodes->weight;
     for (size_t k = 0; k < outputs; k++) {
-        grower->weights[id * outputs + k] = bud->nodes[k].weight;
+        grower->weights[id * outputs + k] = entry->nodes[k].weight;
     }
     return GBT_OK;
 }
 
-static void gbti_retire_bud(gbti_grower *grower, gbti_expand_entry *bud) {
-    gbti_shelve_bud(grower, bud, &grower->leaves);
+static void gbti_make_pending_leaf(gbti_grower *grower, gbti_expand_entry *entry) {
+    gbti_move_entry_to_list(grower, entry, &grower->pending_leaves);
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
-static gbt_status gbti_settle(gbti_grower *grower, gbti_expand_entry *bud, gbt_error *error) {
+static gbt_status gbti_queue_or_make_leaf(gbti_grower *grower, gbti_expand_entry *entry,
+                                          gbt_error *error) {
     const gbti_tree_config *config = grower->config;
-    if (!bud->open || !gbti_worth_splitting(&config->params, bud->finding.best.gain)) {
-        gbti_retire_bud(grower, bud);
+    if (!entry->can_split ||
+        !gbti_worth_splitting(&config->params, entry->best_split.candidate.gain)) {
+        gbti_make_pending_leaf(grower, entry);
         return GBT_OK;
     }
-    if (!gbti_keeps_histogram(grower, bud)) {
-        gbti_return_histogram(grower, bud);
+    if (!gbti_keeps_histogram(grower, entry)) {
+        gbti_release_histogram(grower, entry);
     }
-    return gbti_push_bud(grower, bud, error);
+    return gbti_queue_push(grower, entry, error);
 }
 
-static gbt_status gbti_record_set(gbti_grower *grower, const gbti_node_split *fork, uint32_t bins,
-                                  gbti_grown_node *node, gbt_error *error) {
-    const uint32_t *set = fork->parent->finding.set;
+static gbt_status gbti_record_category_set(gbti_grower *grower, const gbti_node_split *split,
+                                           uint32_t bins, gbti_grown_node *node, gbt_error *error) {
+    const uint32_t *set = split->parent->best_split.category_set;
     size_t words = gbti_set_words(bins);
-    size_t start = grower->set_words;
+    size_t start = grower->category_set_words;
     GBTI_TRY(gbti_check_extra_room(start, words, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, start + words, error));
-    memcpy(grower->sets + start, set, words * sizeof *set);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->category_sets, start + words, error));
+    memcpy(grower->category_sets + start, set, words * sizeof *set);
     node->position = (uint32_t)start;
-    grower->set_words = start + words;
+    grower->category_set_words = start + words;
     for (uint32_t code = 0; code < bins; code++) {
-        fork->sides[code] = gbti_has_bit(set, code);
+        split->goes_right[code] = gbti_has_bit(set, code);
     }
     return GBT_OK;
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
-static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *fork,
+static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *split,
                                     gbt_error *error) {
-    const gbti_split_candidate *best = &fork->parent->finding.best;
+    const gbti_split_candidate *best = &split->parent->best_split.candidate;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
     gbti_cut_point point = gbti_cut_point_of(&grower->config->params, feature->categorical,
                                              feature->bins, best->order);
-    gbti_grown_node *node = &grower->nodes[fork->parent->id];
+    gbti_grown_node *node = &grower->nodes[split->parent->id];
     node->left = grower->node_count;
     node->feature = best->feature;
     node->position = point.position;
     node->missing_left = point.missing_left;
     node->gain = best->gain;
-    fork->sides[feature->bins] = !point.missing_left;
+    split->goes_right[feature->bins] = !point.missing_left;
     if (feature->categorical) {
-        return gbti_record_set(grower, fork, feature->bins, node, error);
+        return gbti_record_category_set(grower, split, feature->bins, node, error);
     }
-    memset(fork->sides, 0, point.position);
-    memset(fork->sides + point.position, 1, feature->bins - point.position);
+    memset(split->goes_right, 0, point.position);
+    memset(split->goes_right + point.position, 1, feature->bins - point.position);
     return GBT_OK;
 }
 
 /* A scalar split that has won keeps the order of its weights, so those are never pooled. */
-static void gbti_weigh_children(const gbti_grower *grower, const gbti_node_split *fork) {
+static void gbti_compute_child_weights(const gbti_grower *grower, const gbti_node_split *split) {
     const gbti_tree_params *params = &grower->config->params;
-    const gbti_expand_entry *parent = fork->parent;
-    int monotone = gbti_direction_of(grower, parent->finding.best.feature);
+    const gbti_expand_entry *parent = split->parent;
+    int monotone = gbti_monotone_direction(grower, parent->best_split.candidate.feature);
     for (size_t k = 0; k < grower->outputs; k++) {
         gbti_search_node children[2];
         gbti_make_pooled_children(params, grower->scales[k], &parent->nodes[k],
-                                  parent->finding.left_sums[k], monotone, children);
-        fork->children[0]->nodes[k] = children[0];
-        fork->children[1]->nodes[k] = children[1];
+                                  parent->best_split.left_sums[k], monotone, children);
+        split->children[0]->nodes[k] = children[0];
+        split->children[1]->nodes[k] = children[1];
     }
 }
 
-static gbt_status gbti_add_fork(gbti_grower *grower, gbti_expand_entry *parent, gbt_error *error) {
-    gbti_node_split *fork = &grower->forks[grower->fork_count++];
-    fork->parent = parent;
-    GBTI_TRY(gbti_record_split(grower, fork, error));
+static gbt_status gbti_apply_split(gbti_grower *grower, gbti_expand_entry *parent,
+                                   gbt_error *error) {
+    gbti_node_split *split = &grower->splits[grower->split_count++];
+    split->parent = parent;
+    GBTI_TRY(gbti_record_split(grower, split, error));
     for (size_t side = 0; side < 2; side++) {
-        GBTI_TRY(gbti_new_bud(grower, &fork->children[side], error));
-        gbti_extend_path(grower, parent, side == 1, fork->children[side]);
+        GBTI_TRY(gbti_new_expand_entry(grower, &split->children[side], error));
+        gbti_init_child_path(grower, parent, side == 1, split->children[side]);
     }
-    gbti_weigh_children(grower, fork);
-    GBTI_TRY(gbti_add_node(grower, fork->children[0], error));
-    return gbti_add_node(grower, fork->children[1], error);
+    gbti_compute_child_weights(grower, split);
+    GBTI_TRY(gbti_add_node(grower, split->children[0], error));
+    return gbti_add_node(grower, split->children[1], error);
 }
 
 /* Once the tree has all its leaves, no node that is left may be split. */
-static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
-    grower->fork_count = 0;
-    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
-           !gbti_has_all_leaves(grower)) {
-        GBTI_TRY(gbti_add_fork(grower, gbti_pop_bud(grower), error));
+static gbt_status gbti_apply_next_splits(gbti_grower *grower, gbt_error *error) {
+    grower->split_count = 0;
+    while (grower->queue_size > 0 && grower->split_count < grower->batch_size &&
+           !gbti_reached_max_leaves(grower)) {
+        GBTI_TRY(gbti_apply_split(grower, gbti_queue_pop(grower), error));
     }
-    if (gbti_has_all_leaves(grower)) {
-        while (grower->frontier_size > 0) {
-            gbti_retire_bud(grower, grower->frontier[--grower->frontier_size]);
+    if (gbti_reached_max_leaves(grower)) {
+        while (grower->queue_size > 0) {
+            gbti_make_pending_leaf(grower, grower->queue[--grower->queue_size]);
         }
-        for (size_t i = 0; i < grower->fork_count; i++) {
-            grower->forks[i].children[0]->open = false;
-            grower->forks[i].children[1]->open = false;
+        for (size_t i = 0; i < grower->split_count; i++) {
+            grower->splits[i].children[0]->can_split = false;
+            grower->splits[i].children[1]->can_split = false;
         }
     }
     return GBT_OK;
 }
 
 /* Counts the children's rows, and puts the larger child first. */
-static void gbti_order_children(const gbti_grower *grower, gbti_node_split *fork) {
-    gbti_expand_entry *left = fork->children[0];
-    gbti_expand_entry *right = fork->children[1];
-    left->rows =
-        gbti_keeper_of(grower) ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
-    right->rows = fork->parent->rows - left->rows;
-    if (!grower->pools_sums) {
-        left->size = (double)left->rows;
-        right->size = (double)right->rows;
+static void gbti_order_children(const gbti_grower *grower, gbti_node_split *split) {
+    gbti_expand_entry *left = split->children[0];
+    gbti_expand_entry *right = split->children[1];
+    left->rows = gbti_keeper_of(grower)
+                     ? 0
+                     : (uint32_t)gbti_count_rows(left->spans, grower->partition.chunk_count);
+    right->rows = split->parent->rows - left->rows;
+    if (!grower->merges_histograms) {
+        left->cost = (double)left->rows;
+        right->cost = (double)right->rows;
     }
-    if (left->size < right->size) {
-        fork->children[0] = right;
-        fork->children[1] = left;
+    if (left->cost < right->cost) {
+        split->children[0] = right;
+        split->children[1] = left;
     }
 }
 
-static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *fork,
+static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *split,
                                       gbt_error *error) {
-    gbti_order_children(grower, fork);
-    gbti_expand_entry *larger = fork->children[0];
-    gbti_expand_entry *smaller = fork->children[1];
-    if (larger->open && fork->parent->histogram) {
-        larger->histogram = fork->parent->histogram;
-        fork->parent->histogram = NULL;
+    gbti_order_children(grower, split);
+    gbti_expand_entry *larger = split->children[0];
+    gbti_expand_entry *smaller = split->children[1];
+    if (larger->can_split && split->parent->histogram) {
+        larger->histogram = split->parent->histogram;
+        split->parent->histogram = NULL;
         return gbti_queue_build(grower, smaller, larger, error);
     }
-    gbti_return_histogram(grower, fork->parent);
+    gbti_release_histogram(grower, split->parent);
     for (size_t i = 0; i < 2; i++) {
-        if (fork->children[i]->open) {
-            GBTI_TRY(gbti_queue_build(grower, fork->children[i], NULL, error));
+        if (split->children[i]->can_split) {
+            GBTI_TRY(gbti_queue_build(grower, split->children[i], NULL, error));
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_node_split *fork,
-                                  gbt_error *error) {
-    bool in_margins = gbti_ends_in_leaves(fork);
-    gbti_recycle_bud(grower, fork->parent);
+static gbt_status gbti_finish_split(gbti_grower *grower, const gbti_node_split *split,
+                                    gbt_error *error) {
+    bool in_margins = gbti_children_are_leaves(split);
+    gbti_recycle_entry(grower, split->parent);
     for (size_t i = 0; i < 2; i++) {
         if (in_margins) {
-            gbti_recycle_bud(grower, fork->children[i]);
+            gbti_recycle_entry(grower, split->children[i]);
         } else {
-            GBTI_TRY(gbti_settle(grower, fork->children[i], error));
+            GBTI_TRY(gbti_queue_or_make_leaf(grower, split->children[i], error));
         }
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(gbti_choose_forks(grower, error));
+    GBTI_TRY(gbti_apply_next_splits(grower, error));
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(gbti_route_kept_rows(grower, error));
+        GBTI_TRY(gbti_update_keeper_positions(grower, error));
     } else {
         gbti_update_positions(grower);
     }
     gbti_recycle_leaves(grower);
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        if (!gbti_ends_in_leaves(&grower->forks[i])) {
-            GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
+    for (size_t i = 0; i < grower->split_count; i++) {
+        if (!gbti_children_are_leaves(&grower->splits[i])) {
+            GBTI_TRY(gbti_queue_children(grower, &grower->splits[i], error));
         }
     }
     GBTI_TRY(gbti_build_and_evaluate(grower, error));
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i], error));
+    for (size_t i = 0; i < grower->split_count; i++) {
+        GBTI_TRY(gbti_finish_split(grower, &grower->splits[i], error));
     }
     return GBT_OK;
 }
@@ -38887,24 +38977,25 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
 static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *gradients,
                                  gbt_error *error) {
     gbti_expand_entry *root = NULL;
-    GBTI_TRY(gbti_new_bud(grower, &root, error));
+    GBTI_TRY(gbti_new_expand_entry(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(grower->job->keeper->plant(grower->kept, grower->units, error));
+        GBTI_TRY(grower->job->keeper->plant(grower->keeper_state, grower->quantised, error));
     }
     gbti_mark_tree_features(grower);
-    gbti_start_path(grower, root);
+    gbti_init_root_path(grower, root);
     GBTI_TRY(gbti_add_node(grower, root, error));
-    if (root->open) {
+    if (root->can_split) {
         GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
         GBTI_TRY(gbti_build_and_evaluate(grower, error));
     }
-    return gbti_settle(grower, root, error);
+    return gbti_queue_or_make_leaf(grower, root, error);
 }
 
 /* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
  * `left` says which node it is to be. */
-static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
+static gbt_status gbti_number_by_level(gbti_grower *grower, gbti_grown_tree *tree,
+                                       gbt_error *error) {
     size_t total = grower->node_count;
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
@@ -38930,8 +39021,8 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, 
 
 /* The grower has its heap, job, bins, configuration, constraints and margins. */
 static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(gbti_equip_grower(grower, error));
-    GBTI_TRY(gbti_open_examination(grower, error));
+    GBTI_TRY(gbti_alloc_grower(grower, error));
+    GBTI_TRY(gbti_alloc_histogram_batch(grower, error));
     return gbti_open_keeper(grower, error);
 }
 
@@ -38939,26 +39030,26 @@ static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
 static gbt_status gbti_begin_tree(gbti_grower *grower, const gbti_gradient_pair *gradients,
                                   gbt_error *error) {
     grower->node_count = 0;
-    grower->set_words = 0;
+    grower->category_set_words = 0;
     return gbti_init_root(grower, gradients, error);
 }
 
 /* The root is waiting to be split or to be added to the margins, so there is always a batch. */
 static gbt_status gbti_grow_nodes(gbti_grower *grower, bool *done, gbt_error *error) {
     GBTI_TRY(gbti_grow_batch(grower, error));
-    *done = grower->frontier_size == 0 && !grower->leaves;
+    *done = grower->queue_size == 0 && !grower->pending_leaves;
     return GBT_OK;
 }
 
 static gbt_status gbti_finish_tree(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(gbti_move_kept_margins(grower, error));
+        GBTI_TRY(gbti_update_margins_from_keeper(grower, error));
     }
     tree->nodes = grower->nodes;
     tree->weights = grower->weights;
     tree->node_count = grower->node_count;
-    tree->sets = grower->sets;
-    return gbti_grows_in_order(grower->config) ? GBT_OK : gbti_number_nodes(grower, tree, error);
+    tree->sets = grower->category_sets;
+    return gbti_grows_in_order(grower->config) ? GBT_OK : gbti_number_by_level(grower, tree, error);
 }
 
 /* ======== cpu/hist/backend.c ======== */
@@ -39133,8 +39224,8 @@ static gbt_status gbti_cpu_evaluate_dataset(void *handle, const gbti_metric *met
 static void gbti_note_keeper_peak(const gbti_cpu_grower *opened) {
     const gbti_grower *grower = &opened->grower;
     size_t *peak = &opened->dataset->device->keeper_peak_bytes;
-    if (grower->kept) {
-        *peak = gbti_max(*peak, grower->job->keeper->peak_bytes(grower->kept));
+    if (grower->keeper_state) {
+        *peak = gbti_max(*peak, grower->job->keeper->peak_bytes(grower->keeper_state));
     }
 }
 
@@ -40523,8 +40614,8 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
 /* The labels of one kind: those from `lowest` to `highest`. */
 typedef struct gbti_label_range {
     float lowest, highest;
-    bool whole;
-    const char *words; /* null for classes */
+    bool integers;
+    const char *description; /* null for classes */
 } gbti_label_range;
 
 static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
@@ -40563,11 +40654,11 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
 
 /* Takes no branch, since labels are in no order that could be foreseen. */
 static bool gbti_label_fits(gbti_label_range range, float label) {
-    float kept = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
-    return label == (range.whole ? (float)(int32_t)kept : kept);
+    float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
+    return label == (range.integers ? (float)(int32_t)clamped : clamped);
 }
 
-static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
+static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *name,
                                         const gbti_objective_config *config,
                                         const gbti_meta_info *info, gbt_error *error) {
     gbti_label_range range = gbti_label_range_of(kind, config);
@@ -40583,8 +40674,8 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
     gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
                 config->num_class - 1, config->num_class);
     return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                     i / info->label_columns, info->labels[i], user,
-                     range.words ? range.words : classes);
+                     i / info->label_columns, info->labels[i], name,
+                     range.description ? range.description : classes);
 }
 
 static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
@@ -40615,14 +40706,14 @@ static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
 }
 
 /* gbt_data has checked this for rows that have query ids. */
-static gbt_status gbti_check_one_query_weight(const char *user, const gbti_meta_info *info,
+static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_info *info,
                                               gbt_error *error) {
     for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
         if (info->weights[row] != info->weights[0]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the weight of row %zu differs from row 0's; %s weighs whole queries, "
                              "and without query ids all rows are one",
-                             row, user);
+                             row, name);
         }
     }
     return GBT_OK;
@@ -40641,15 +40732,15 @@ static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* `user` names the objective or metric. */
-static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *user,
+/* `name` names the objective or metric. */
+static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
                                        const gbti_objective_config *config,
                                        const gbti_meta_info *info, gbt_error *error) {
     GBTI_TRY(gbti_check_label_columns(config, info, error));
     if (by_queries) {
-        GBTI_TRY(gbti_check_one_query_weight(user, info, error));
+        GBTI_TRY(gbti_check_one_query_weight(name, info, error));
     }
-    GBTI_TRY(gbti_check_label_kind(kind, user, config, info, error));
+    GBTI_TRY(gbti_check_label_kind(kind, name, config, info, error));
     return gbti_check_has_queries(config, info, error);
 }
 
@@ -40682,7 +40773,7 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_object
 /* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
  */
 
-static bool gbti_classifies_two(const gbti_objective_config *config) {
+static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
     return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
            config->kind == GBTI_HINGE;
 }
@@ -40692,7 +40783,7 @@ static bool gbti_classifies_two(const gbti_objective_config *config) {
 static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
                                           const gbti_objective_config *config, gbti_meta_info *info,
                                           gbt_error *error) {
-    if (!gbti_classifies_two(config)) {
+    if (!gbti_is_binary_classifier(config)) {
         return GBT_OK;
     }
     size_t count = info->rows * info->label_columns;
@@ -40718,11 +40809,11 @@ static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
-static void gbti_sort_ascending(const gbti_meta_info *info, bool by_size,
+static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
                                 const gbti_row_sorter *sorter) {
     for (size_t row = 0; row < info->rows; row++) {
         sorter->items.keys[row] =
-            gbti_sort_key(by_size ? fabsf(info->labels[row]) : info->labels[row]);
+            gbti_sort_key(by_magnitude ? fabsf(info->labels[row]) : info->labels[row]);
         sorter->items.payload[row] = (uint32_t)row;
     }
     gbti_sort_keys(sorter->items, sorter->spare, info->rows);
@@ -40742,8 +40833,8 @@ static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_
     return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
-static void gbti_weigh_queries(const void *context, size_t first, size_t count,
-                               gbti_weighted_loss *out) {
+static void gbti_query_weight_terms(const void *context, size_t first, size_t count,
+                                    gbti_weighted_loss *out) {
     const gbti_meta_info *info = (const gbti_meta_info *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
@@ -40769,7 +40860,8 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
     }
     gbti_heap *heap = ctx->heap;
     gbti_weighted_loss weights;
-    GBTI_TRY(gbti_add_up(ctx, gbti_query_count(info), gbti_weigh_queries, info, &weights, error));
+    GBTI_TRY(
+        gbti_add_up(ctx, gbti_query_count(info), gbti_query_weight_terms, info, &weights, error));
     info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));
@@ -40802,8 +40894,8 @@ static void gbti_weigh_labels(const void *context, size_t first, size_t count,
     }
 }
 
-static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta_info *info,
-                                        float *scores, gbt_error *error) {
+static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_meta_info *info,
+                                            float *scores, gbt_error *error) {
     for (size_t i = 0; i < info->label_columns; i++) {
         gbti_label_column column = {info, i};
         gbti_weighted_loss totals;
@@ -40814,8 +40906,9 @@ static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gbti_meta_info *info,
-                                               uint32_t classes, float *scores, gbt_error *error) {
+static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
+                                                   const gbti_meta_info *info, uint32_t classes,
+                                                   float *scores, gbt_error *error) {
     gbti_sum *weights = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
     for (size_t row = 0; row < info->rows; row++) {
@@ -40888,73 +40981,73 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
 }
 
 /* Interpolates at place alpha (count + 1), counting from 1. */
-static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
-    double place = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
-    uint32_t below = (uint32_t)place;
+static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
+    double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
+    uint32_t below = (uint32_t)position;
     double lower = gbti_key_value(sorted_keys[below]);
     double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
-    return (float)gbti_mul_add(place - below, upper - lower, lower);
+    return (float)gbti_mul_add(position - below, upper - lower, lower);
 }
 
 /* The first label at which the running weight reaches its share. */
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
-    double units = gbti_scale_for_total(total);
-    int64_t wanted = (int64_t)(alpha * total * units);
+    double weight_scale = gbti_scale_for_total(total);
+    int64_t wanted = (int64_t)(alpha * total * weight_scale);
     int64_t reached = 0;
     float label = 0;
     for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
-        reached += (int64_t)(info->weights[rows[i]] * units);
+        reached += (int64_t)(info->weights[rows[i]] * weight_scale);
         label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
     }
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
-                                            const gbti_objective_config *config,
-                                            const gbti_meta_info *share, float *scores,
-                                            gbt_error *error) {
+static gbt_status gbti_intercept_from_quantiles(const gbti_context *ctx,
+                                                const gbti_objective_config *config,
+                                                const gbti_meta_info *share, float *scores,
+                                                gbt_error *error) {
     gbti_meta_info all = *share;
     GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
     gbti_sort_ascending(&all, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] =
-            all.weights
-                ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)all.rows, config->alphas[i]);
+        scores[i] = all.weights
+                        ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
+                        : gbti_unweighted_quantile(sorter.items.keys, (uint32_t)all.rows,
+                                                   config->alphas[i]);
     }
     return GBT_OK;
 }
 
-typedef struct gbti_expectile_guess {
+typedef struct gbti_expectile_step {
     const gbti_meta_info *info;
     double value, alpha;
-} gbti_expectile_guess;
+} gbti_expectile_step;
 
-static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
-                                gbti_weighted_loss *out) {
-    const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
+static void gbti_expectile_terms(const void *context, size_t first, size_t count,
+                                 gbti_weighted_loss *out) {
+    const gbti_expectile_step *step = (const gbti_expectile_step *)context;
     for (size_t i = 0; i < count; i++) {
-        double residual = guess->value - guess->info->labels[first + i];
+        double residual = step->value - step->info->labels[first + i];
         out[i].weight =
-            gbti_alpha_weight(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
+            gbti_alpha_weight(residual, step->alpha) * gbti_row_weight(step->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
 
 /* One step from the mean, in the first score, for each alpha as if it were the only one. */
-static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
-                                             const gbti_objective_config *config,
-                                             const gbti_meta_info *info, float *scores,
-                                             gbt_error *error) {
+static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
+                                                 const gbti_objective_config *config,
+                                                 const gbti_meta_info *info, float *scores,
+                                                 gbt_error *error) {
     float mean = scores[0];
     for (size_t i = 0; i < config->outputs; i++) {
-        gbti_expectile_guess guess = {info, mean, config->alphas[i]};
+        gbti_expectile_step step = {info, mean, config->alphas[i]};
         gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }
@@ -40963,8 +41056,8 @@ static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
 
 /* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
  * far beyond them all, and no tree brings it back. Their median then takes its place. */
-static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
-                                      size_t column, float *score, gbt_error *error) {
+static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
+                                         size_t column, float *score, gbt_error *error) {
     int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
@@ -40987,30 +41080,32 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    return gbti_start_from_quantiles(ctx, &median, &one_column, score, error);
+    return gbti_intercept_from_quantiles(ctx, &median, &one_column, score, error);
 }
 
-static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
-                                    const gbti_meta_info *info, float *scores, gbt_error *error) {
-    gbti_intercept_method start = gbti_objective_of(config->kind)->intercept;
+static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, float *scores,
+                                           gbt_error *error) {
+    gbti_intercept_method method = gbti_objective_of(config->kind)->intercept;
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = start == GBTI_INTERCEPT_HALF ? 0.5f : 0;
+        scores[i] = method == GBTI_INTERCEPT_HALF ? 0.5f : 0;
     }
-    start = config->scale_pos_weight == 1 ? start : GBTI_INTERCEPT_NEWTON;
-    if (start == GBTI_INTERCEPT_MEAN || start == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
-        start == GBTI_INTERCEPT_EXPECTILES) {
-        GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
+    method = config->scale_pos_weight == 1 ? method : GBTI_INTERCEPT_NEWTON;
+    if (method == GBTI_INTERCEPT_MEAN || method == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
+        method == GBTI_INTERCEPT_EXPECTILES) {
+        GBTI_TRY(gbti_intercept_from_means(ctx, info, scores, error));
     }
-    switch (start) {
+    switch (method) {
     case GBTI_INTERCEPT_NEWTON:
     case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_CLASS_PRIORS:
-        return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
+        return gbti_intercept_from_class_priors(ctx, info, config->outputs, scores, error);
     case GBTI_INTERCEPT_QUANTILES:
-        return gbti_start_from_quantiles(ctx, config, info, scores, error);
+        return gbti_intercept_from_quantiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_EXPECTILES:
-        return gbti_start_from_expectiles(ctx, config, info, scores, error);
+        return gbti_intercept_from_expectiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_MEAN:
     case GBTI_INTERCEPT_ZERO:
     case GBTI_INTERCEPT_HALF:
@@ -41026,13 +41121,13 @@ static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             gbt_error *error) {
     gbti_heap scratch;
     gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
-    gbt_status status = gbti_start_scores(&scratch_ctx, config, info, scores, error);
+    gbt_status status = gbti_intercept_by_method(&scratch_ctx, config, info, scores, error);
     gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
     for (size_t i = 0; i < config->outputs; i++) {
         if (config->kind == GBTI_PSEUDO_HUBER) {
             scratch_ctx = gbti_scratch_context(ctx, &scratch);
-            status = gbti_mend_overshoot(&scratch_ctx, info, i, &scores[i], error);
+            status = gbti_correct_overshoot(&scratch_ctx, info, i, &scores[i], error);
             gbti_heap_destroy(&scratch);
             GBTI_TRY(status);
         }
@@ -47295,7 +47390,7 @@ static gbt_status gbti_count_own_values(gbti_heap *heap, gbti_stream_binning *ru
     gbti_sparse_arrays counts;
     GBTI_TRY(gbti_alloc_sparse(heap, run->stats.columns, 0, &counts, error));
     for (size_t column = 0; column < run->stats.columns; column++) {
-        counts.starts[column + 1] = counts.starts[column] + run->stats.surveys[column].present;
+        counts.starts[column + 1] = counts.starts[column] + run->stats.column_stats[column].present;
     }
     run->counts = gbti_csr_of_arrays(&counts, run->reader.total_rows, run->stats.columns);
     run->counts.layout = GBT_LAYOUT_CSC;
@@ -47411,8 +47506,8 @@ static gbt_status gbti_take_last_pass(const gbti_bin_builder *builder, gbti_stre
         if (!part.x) {
             break;
         }
-        GBTI_TRY(gbti_survey_again(&builder->ctx, &run->stats, &part, &stats, error));
-        gbti_free_surveys(builder->ctx.heap, stats);
+        GBTI_TRY(gbti_recompute_column_stats(&builder->ctx, &run->stats, &part, &stats, error));
+        gbti_free_column_stats(builder->ctx.heap, stats);
         GBTI_TRY(gbti_write_batch(&writer, &reader->batch.x, reader->first_row, error));
     }
     return gbti_finish_batches(&writer, error);

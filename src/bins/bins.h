@@ -58,8 +58,8 @@ typedef struct gbti_host_bins {
     size_t group_count;
     size_t histogram_size;     /* of a histogram */
     size_t largest_group_size; /* of any one group */
-    uint32_t most_bins;        /* of any feature */
-    uint32_t most_categories;
+    uint32_t max_feature_bins; /* of any feature */
+    uint32_t max_categories;
     size_t bytes; /* about what the groups take */
 
     /* Null unless the groups lie in a mapped file. A pass then reads `window_pages` at a time, and

@@ -21,12 +21,12 @@ static gbt_status gbti_plan_whole_bins(const gbti_context *ctx, const gbti_cut_s
                                        const gbti_cuts *given, gbti_host_bins *binned,
                                        gbt_error *error) {
     gbti_column_stats *stats = NULL;
-    GBTI_TRY(gbti_take_surveys(ctx, source, NULL, &stats, error));
+    GBTI_TRY(gbti_compute_column_stats(ctx, source, NULL, &stats, error));
     GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
                                             &binned->cuts, error)
                    : gbti_find_cuts(ctx, source, stats, &binned->cuts, error));
     GBTI_TRY(gbti_lay_out_bins(ctx->heap, binned, source, stats, gbti_is_sparse(source->x), error));
-    gbti_free_surveys(ctx->heap, stats);
+    gbti_free_column_stats(ctx->heap, stats);
     return GBT_OK;
 }
 
@@ -44,7 +44,7 @@ static gbt_status gbti_plan_bins_of_parts(const gbti_context *ctx, const gbti_ta
                                           const gbti_cuts *given, gbti_host_bins *binned,
                                           gbt_error *error) {
     const gbti_cut_source *source = table->source;
-    const gbti_column_stats *stats = table->stats->surveys;
+    const gbti_column_stats *stats = table->stats->column_stats;
     GBTI_TRY(given ? gbti_extend_given_cuts(ctx->heap, given, source->category_limits, stats,
                                             &binned->cuts, error)
                    : gbti_find_merged_cuts(ctx, source, table->stats, table->parts,
@@ -72,7 +72,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_context *ctx, gbti_cut_source
         share, &merged, {gbti_read_only_part, share}, GBTI_PANEL_BYTES, merged.counts.dense == 0};
     GBTI_TRY(gbti_plan_bins_of_parts(ctx, &table, given, binned, error));
     gbti_count_share_entries(binned, share->x);
-    gbti_free_merged_survey(ctx->heap, &merged);
+    gbti_free_merged_stats(ctx->heap, &merged);
     return GBT_OK;
 }
 

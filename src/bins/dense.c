@@ -130,9 +130,9 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     const gbti_binning_job *job = (const gbti_binning_job *)context;
     size_t columns = job->x->columns;
     (void)worker;
-    for (size_t first = 0; first < columns; first += GBTI_WIDEST_STRIP) {
+    for (size_t first = 0; first < columns; first += GBTI_MAX_STRIP_WIDTH) {
         gbti_window window = {job->first_row + begin, end - begin, first,
-                              gbti_min(GBTI_WIDEST_STRIP, columns - first)};
+                              gbti_min(GBTI_MAX_STRIP_WIDTH, columns - first)};
         gbti_bin_window(job, window);
     }
 }

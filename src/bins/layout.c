@@ -45,9 +45,10 @@ static void gbti_describe_features(gbti_host_bins *binned, const gbti_cut_source
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
         feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
-        binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
-        if (feature->categorical && bins > binned->most_categories) {
-            binned->most_categories = bins;
+        binned->max_feature_bins =
+            bins > binned->max_feature_bins ? bins : binned->max_feature_bins;
+        if (feature->categorical && bins > binned->max_categories) {
+            binned->max_categories = bins;
         }
     }
 }
@@ -199,7 +200,8 @@ static void gbti_count_share_entries(gbti_host_bins *binned, const gbt_matrix *s
         group->entries = 0;
         for (size_t i = 0; i < group->feature_count; i++) {
             bool sparse = group->storage == GBTI_SPARSE;
-            group->entries += sparse ? gbti_most_entries(share, group->features[i]) : share->rows;
+            group->entries +=
+                sparse ? gbti_max_column_entries(share, group->features[i]) : share->rows;
         }
     }
 }

@@ -59,7 +59,7 @@ static void gbti_adopt_bins(gbt_data *data, gbt_bins *bins) {
 
 static gbt_status gbti_describe_features_by_bins(gbt_data *data, const gbti_host_bins *binned,
                                                  gbt_error *error) {
-    if (binned->most_categories == 0) {
+    if (binned->max_categories == 0) {
         return GBT_OK;
     }
     GBTI_TRY(GBTI_CALLOC(&data->heap, data->schema.features, binned->cuts.features, error));

@@ -98,7 +98,7 @@ static gbt_status shadowed_finish_tree(void *handle, gbti_grown_tree *tree, gbt_
             &dataset->binned.features[plain->nodes[id].best.feature];
         shadow.splits_by_storage[feature->storage] += plain->nodes[id].left > 0;
     }
-    shadow.sliced = opened->grower.examination->slice_count > 0;
+    shadow.sliced = opened->grower.batch->slice_count > 0;
     shadow.groups = dataset->binned.group_count;
     shadow.histograms = opened->grower.histogram_count;
     plain_tree_free(&expected_tree);

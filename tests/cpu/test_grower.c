@@ -164,7 +164,7 @@ static void sparse_matrices(void) {
 static void unlimited_depth_keeps_few_histograms(void) {
     sample_table table = sample_table_make(500, 3);
     train_on("num_round=1 max_bin=16 max_depth=0 lambda=0", &table, table.targets, NULL);
-    CHECK(shadow.most_nodes > 900 && shadow.histograms == GBTI_FEWEST_HISTOGRAMS);
+    CHECK(shadow.most_nodes > 900 && shadow.histograms == GBTI_MIN_HISTOGRAMS);
     sample_table_free(table);
 }
 
@@ -222,21 +222,21 @@ static void draw_cells(uint64_t seed, gbti_gradient_sum *cells) {
 static void the_vector_filter_agrees_with_the_plain_one(void) {
     static const double lambdas[] = {0, 0x1p-40, 0.75, 1, 4097.5, 0x1p24, 0x1p53, 1e30};
     static const double least_hessians[] = {0, 1, 1000.5, 0x1p37};
-    gbti_ceiling_kernel kernel = gbti_choose_ceiling_kernel(0x1p49);
+    gbti_bound_kernel kernel = gbti_choose_bound_kernel(0x1p49);
     for (uint64_t seed = 0; seed < 3200; seed++) {
         _Alignas(64) gbti_gradient_sum cells[64];
         draw_cells(seed, cells);
-        gbti_ceiling_rule rule = {gbti_total_of_cells(cells, 64), lambdas[seed % 8],
-                                  least_hessians[seed / 8 % 4], 1, 0};
-        rule.lambda += rule.least_h == 0 ? 0x1p-40 : 0;
+        gbti_bound_inputs inputs = {gbti_sum_of_bins(cells, 64), lambdas[seed % 8],
+                                    least_hessians[seed / 8 % 4], 1, 0};
+        inputs.lambda += inputs.min_h == 0 ? 0x1p-40 : 0;
         gbti_gradient_sum nothing = {0, 0};
         double got[64], want[64];
-        double highest = kernel(&rule, nothing, cells, 64, got);
-        gbti_ceilings_scalar(&rule, nothing, cells, 64, want);
+        double highest = kernel(&inputs, nothing, cells, 64, got);
+        gbti_gain_bounds_scalar(&inputs, nothing, cells, 64, want);
         for (size_t i = 0; i < 64; i++) {
             CHECK(got[i] >= want[i] * (1 - 1e-7) || got[i] == want[i]);
             CHECK(got[i] <= highest);
-            CHECK(want[i] < 0 || rule.lambda != floor(rule.lambda) ||
+            CHECK(want[i] < 0 || inputs.lambda != floor(inputs.lambda) ||
                   got[i] <= want[i] * (1 + 1e-7));
         }
     }

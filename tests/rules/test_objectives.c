@@ -62,8 +62,8 @@ static void check_gradients(fixture *from, const problem *posed) {
     uint32_t rounds = (uint32_t)fixture_floats(from, "rounds").values[0];
     uint32_t round = 0;
     do {
-        CHECK(gbti_cpu_gradients(&posed->trainer->train->job, round, posed->margins, gradients, NULL) ==
-              GBT_OK);
+        CHECK(gbti_cpu_gradients(&posed->trainer->train->job, round, posed->margins, gradients,
+                                 NULL) == GBT_OK);
     } while (++round < rounds);
     size_t count = posed->rows * posed->outputs;
     for (size_t i = 0; i < count; i++) {
@@ -81,8 +81,7 @@ static void check_metrics(fixture *from, const problem *posed) {
     char names[MOST_VALUES] = "";
     for (size_t i = 0; i < config->metric_count; i++) {
         double value = 0;
-        CHECK(gbti_cpu_evaluate(job, &config->metrics[i], posed->margins, &value,
-                                NULL) == GBT_OK);
+        CHECK(gbti_cpu_evaluate(job, &config->metrics[i], posed->margins, &value, NULL) == GBT_OK);
         scores[i] = (float)value;
         size_t used = strlen(names);
         gbti_format(names + used, sizeof names - used, " %s", config->metrics[i].name);
@@ -142,7 +141,7 @@ static void check_rows_follow_the_rules(const gbti_job *job, const float *margin
         gbti_metric_inputs(&job->objective, want_inputs + row * outputs);
     }
     gbti_evaluation work = {&job->ctx, NULL, &job->objective, info, margins, got_inputs};
-    gbti_fill_inputs(&work, 0, WILD_ROWS, 0);
+    gbti_fill_metric_inputs(&work, 0, WILD_ROWS, 0);
     CHECK(gbti_cpu_gradients(job, 0, margins, got, NULL) == GBT_OK);
     CHECK(memcmp(got, want, WILD_ROWS * outputs * sizeof *got) == 0);
     CHECK(memcmp(got_inputs, want_inputs, WILD_ROWS * outputs * sizeof(float)) == 0);

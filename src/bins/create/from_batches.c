@@ -33,7 +33,7 @@ static gbt_status gbti_count_own_values(gbti_heap *heap, gbti_stream_binning *ru
     gbti_sparse_arrays counts;
     GBTI_TRY(gbti_alloc_sparse(heap, run->stats.columns, 0, &counts, error));
     for (size_t column = 0; column < run->stats.columns; column++) {
-        counts.starts[column + 1] = counts.starts[column] + run->stats.surveys[column].present;
+        counts.starts[column + 1] = counts.starts[column] + run->stats.column_stats[column].present;
     }
     run->counts = gbti_csr_of_arrays(&counts, run->reader.total_rows, run->stats.columns);
     run->counts.layout = GBT_LAYOUT_CSC;
@@ -149,8 +149,8 @@ static gbt_status gbti_take_last_pass(const gbti_bin_builder *builder, gbti_stre
         if (!part.x) {
             break;
         }
-        GBTI_TRY(gbti_survey_again(&builder->ctx, &run->stats, &part, &stats, error));
-        gbti_free_surveys(builder->ctx.heap, stats);
+        GBTI_TRY(gbti_recompute_column_stats(&builder->ctx, &run->stats, &part, &stats, error));
+        gbti_free_column_stats(builder->ctx.heap, stats);
         GBTI_TRY(gbti_write_batch(&writer, &reader->batch.x, reader->first_row, error));
     }
     return gbti_finish_batches(&writer, error);

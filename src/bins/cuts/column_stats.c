@@ -27,26 +27,26 @@ typedef struct gbti_checksums {
     uint32_t first_row; /* of the matrix that is being added */
 } gbti_checksums;
 
-typedef struct gbti_survey_job {
+typedef struct gbti_stats_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
-    gbti_column_stats *surveys;
+    gbti_column_stats *column_stats;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
     gbti_strips strips;
-} gbti_survey_job;
+} gbti_stats_job;
 
-typedef struct gbti_survey_strip {
-    const gbti_survey_job *job;
+typedef struct gbti_stats_strip {
+    const gbti_stats_job *job;
     size_t first_column;
     uint32_t *tables;
     uint32_t table_bits;
-} gbti_survey_strip;
+} gbti_stats_strip;
 
 /* Returns whether the key is new. Most keys are known, and in one of their first two slots, so
  * those are tested without a branch between them. */
-static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t key) {
+static inline bool gbti_insert_key(uint32_t *table, uint32_t bits, uint32_t key) {
     uint32_t slot = (key ^ key >> 15) * 0x9e3779b1u >> (32 - bits);
     uint32_t in_first = table[slot] ^ key;
     uint32_t in_second = table[slot ^ 1] ^ key;
@@ -62,43 +62,43 @@ static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t ke
     return false;
 }
 
-static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane,
-                                 gbti_column_stats *survey, gbti_entries entries) {
+static void gbti_collect_distinct(const gbti_stats_strip *strip, size_t strip_column,
+                                  gbti_column_stats *stats, gbti_entries entries) {
     const float *weights = strip->job->source->weights;
     uint32_t max_bin = strip->job->source->max_bin;
     uint32_t bits = strip->table_bits;
-    uint32_t *table = strip->tables + (lane << bits);
-    uint32_t count = survey->distinct_count;
+    uint32_t *table = strip->tables + (strip_column << bits);
+    uint32_t count = stats->distinct_count;
     for (size_t i = 0; i < entries.count && count <= max_bin; i++) {
         uint32_t key = gbti_sort_key(entries.values[i]);
-        if ((!weights || weights[entries.rows[i]] > 0) && gbti_remember_key(table, bits, key)) {
-            survey->distinct[count++] = key;
+        if ((!weights || weights[entries.rows[i]] > 0) && gbti_insert_key(table, bits, key)) {
+            stats->distinct[count++] = key;
         }
     }
-    survey->distinct_count = count;
+    stats->distinct_count = count;
 }
 
 typedef struct gbti_value_range {
-    float least, most;
+    float lowest, highest;
 } gbti_value_range;
 
 /* `count` is not 0. */
 static gbti_value_range gbti_range_of(const float *values, size_t count) {
-    float least[GBTI_VALUES_AT_ONCE];
-    float most[GBTI_VALUES_AT_ONCE];
+    float lowest[GBTI_VALUES_AT_ONCE];
+    float highest[GBTI_VALUES_AT_ONCE];
     for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
-        least[k] = most[k] = values[count - gbti_min(k + 1, count)];
+        lowest[k] = highest[k] = values[count - gbti_min(k + 1, count)];
     }
     for (size_t i = 0; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
         for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
-            least[k] = least[k] < values[i + k] ? least[k] : values[i + k];
-            most[k] = most[k] > values[i + k] ? most[k] : values[i + k];
+            lowest[k] = lowest[k] < values[i + k] ? lowest[k] : values[i + k];
+            highest[k] = highest[k] > values[i + k] ? highest[k] : values[i + k];
         }
     }
-    gbti_value_range range = {least[0], most[0]};
+    gbti_value_range range = {lowest[0], highest[0]};
     for (size_t k = 1; k < GBTI_VALUES_AT_ONCE; k++) {
-        range.least = least[k] < range.least ? least[k] : range.least;
-        range.most = most[k] > range.most ? most[k] : range.most;
+        range.lowest = lowest[k] < range.lowest ? lowest[k] : range.lowest;
+        range.highest = highest[k] > range.highest ? highest[k] : range.highest;
     }
     return range;
 }
@@ -142,103 +142,104 @@ static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) 
     return gbti_sum_entry_checksums(entries, first_row);
 }
 
-static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
-    const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
+static void gbti_add_entries_to_stats(void *context, size_t strip_column, gbti_entries entries) {
+    const gbti_stats_strip *strip = (const gbti_stats_strip *)context;
     const float *weights = strip->job->source->weights;
-    uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
-    gbti_column_stats *survey = &strip->job->surveys[strip->first_column + lane];
+    uint32_t category_limit =
+        strip->job->source->category_limits[strip->first_column + strip_column];
+    gbti_column_stats *stats = &strip->job->column_stats[strip->first_column + strip_column];
     if (entries.count == 0) {
         return;
     }
     gbti_value_range range = gbti_range_of(entries.values, entries.count);
-    bool trainable = gbti_is_finite(range.least) && gbti_is_finite(range.most);
+    bool trainable = gbti_is_finite(range.lowest) && gbti_is_finite(range.highest);
     for (size_t i = 0; category_limit > 0 && i < entries.count; i++) {
         trainable = trainable && gbti_is_trainable(entries.values[i], true, category_limit);
     }
-    if (survey->present == 0 || range.most > survey->largest) {
-        survey->largest = range.most;
+    if (stats->present == 0 || range.highest > stats->largest) {
+        stats->largest = range.highest;
     }
-    size_t weightless = 0;
+    size_t zero_weight = 0;
     for (size_t i = 0; weights && i < entries.count; i++) {
-        weightless += !(weights[entries.rows[i]] > 0);
+        zero_weight += !(weights[entries.rows[i]] > 0);
     }
-    survey->present += entries.count;
-    survey->weighted += entries.count - weightless;
-    survey->untrainable = survey->untrainable || !trainable;
+    stats->present += entries.count;
+    stats->weighted += entries.count - zero_weight;
+    stats->untrainable = stats->untrainable || !trainable;
     if (category_limit == 0) {
-        gbti_survey_distinct(strip, lane, survey, entries);
+        gbti_collect_distinct(strip, strip_column, stats, entries);
     }
     const gbti_checksums *checksums = strip->job->checksums;
     if (checksums) {
-        checksums->sums[strip->first_column + lane] +=
+        checksums->sums[strip->first_column + strip_column] +=
             gbti_checksum_entries(entries, checksums->first_row);
     }
 }
 
-static size_t gbti_most_distinct(const gbti_cut_source *source, size_t column) {
-    return gbti_min(gbti_most_entries(source->x, column), (size_t)source->max_bin + 1);
+static size_t gbti_max_distinct(const gbti_cut_source *source, size_t column) {
+    return gbti_min(gbti_max_column_entries(source->x, column), (size_t)source->max_bin + 1);
 }
 
 /* A table stays three quarters empty, so that most probes are the only one. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
-    size_t most = 0;
+    size_t max_keys = 0;
     for (size_t column = first; column < end; column++) {
-        most = gbti_max(most, gbti_most_distinct(source, column));
+        max_keys = gbti_max(max_keys, gbti_max_distinct(source, column));
     }
     uint32_t bits = 1;
-    while ((size_t)1 << bits < 4 * most) {
+    while ((size_t)1 << bits < 4 * max_keys) {
         bits++;
     }
     return bits;
 }
 
-static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_survey_job *job = (const gbti_survey_job *)context;
-    gbti_survey_strip strip = {job, begin,
-                               job->tables + (worker * job->strips.width << job->table_bits),
-                               gbti_table_bits(job->source, begin, end)};
+static void gbti_compute_strip_stats(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_stats_job *job = (const gbti_stats_job *)context;
+    gbti_stats_strip strip = {job, begin,
+                              job->tables + (worker * job->strips.width << job->table_bits),
+                              gbti_table_bits(job->source, begin, end)};
     memset(strip.tables, 0, ((end - begin) << strip.table_bits) * sizeof *strip.tables);
-    gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
+    gbti_read_strip(job->source->x, begin, end, gbti_add_entries_to_stats, &strip);
 }
 
-static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
-                                    gbti_column_stats **surveys, gbt_error *error) {
+static gbt_status gbti_alloc_column_stats(gbti_heap *heap, const gbti_cut_source *source,
+                                          gbti_column_stats **column_stats, gbt_error *error) {
     size_t columns = source->x->columns;
     size_t key_count = 0;
     uint32_t *keys = NULL;
     for (size_t column = 0; column < columns; column++) {
-        key_count += gbti_most_distinct(source, column);
+        key_count += gbti_max_distinct(source, column);
     }
-    GBTI_TRY(GBTI_CALLOC(heap, *surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, *column_stats, columns, error));
     GBTI_TRY(GBTI_RESERVE(heap, keys, key_count, error));
     for (size_t column = 0; column < columns; column++) {
-        (*surveys)[column].distinct = keys;
-        keys += gbti_most_distinct(source, column);
+        (*column_stats)[column].distinct = keys;
+        keys += gbti_max_distinct(source, column);
     }
     return GBT_OK;
 }
 
 /* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
-static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_source *source,
-                                    const gbti_checksums *checksums, gbti_column_stats **surveys,
-                                    gbt_error *error) {
+static gbt_status gbti_compute_column_stats(const gbti_context *ctx, const gbti_cut_source *source,
+                                            const gbti_checksums *checksums,
+                                            gbti_column_stats **column_stats, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_survey_job job;
+    gbti_stats_job job;
     job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
     gbti_plan_strips(ctx, source->x, &job.strips);
-    GBTI_TRY(gbti_make_surveys(ctx->heap, source, &job.surveys, error));
+    GBTI_TRY(gbti_alloc_column_stats(ctx->heap, source, &job.column_stats, error));
     job.tables = (uint32_t *)gbti_alloc(ctx->heap, job.strips.workers * job.strips.width,
                                         sizeof *job.tables << job.table_bits);
     if (!job.tables) {
         return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
+    gbti_for_strips(&job.strips, 0, columns, gbti_compute_strip_stats, &job);
     gbti_free(ctx->heap, job.tables);
-    *surveys = job.surveys;
+    *column_stats = job.column_stats;
     for (size_t column = 0; column < columns; column++) {
-        if (job.surveys[column].untrainable) {
+        if (job.column_stats[column].untrainable) {
             return gbti_fail(error, GBT_ERROR_DATA, "column %zu has a value that cannot be binned",
                              column);
         }
@@ -246,7 +247,7 @@ static gbt_status gbti_take_surveys(const gbti_context *ctx, const gbti_cut_sour
     return GBT_OK;
 }
 
-static void gbti_free_surveys(gbti_heap *heap, gbti_column_stats *surveys) {
-    gbti_free(heap, surveys[0].distinct);
-    gbti_free(heap, surveys);
+static void gbti_free_column_stats(gbti_heap *heap, gbti_column_stats *column_stats) {
+    gbti_free(heap, column_stats[0].distinct);
+    gbti_free(heap, column_stats);
 }

@@ -1,6 +1,6 @@
 /* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
 
-#define GBTI_WIDEST_STRIP GBTI_TUNED(16, 3)
+#define GBTI_MAX_STRIP_WIDTH GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
 #define GBTI_STRIP_PREFETCH_ROWS 12
 /* Loops of this fixed length become vector instructions at -O2. */
@@ -8,7 +8,7 @@
 
 /* A window of a dense matrix, column after column. */
 typedef struct gbti_strip_block {
-    float columns[GBTI_WIDEST_STRIP][GBTI_STRIP_ROWS];
+    float columns[GBTI_MAX_STRIP_WIDTH][GBTI_STRIP_ROWS];
 } gbti_strip_block;
 
 /* Some of a column's values, none of them missing, in the order of their rows. */
@@ -18,11 +18,11 @@ typedef struct gbti_entries {
     size_t count;
 } gbti_entries;
 
-/* `lane` is the column's place in the strip. */
-typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
+/* `strip_column` is the column's place in the strip. */
+typedef void (*gbti_entry_visitor)(void *context, size_t strip_column, gbti_entries entries);
 
 /* Here and below, a sparse matrix is one of columns; see column_view.c. */
-static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
+static size_t gbti_max_column_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
@@ -37,12 +37,13 @@ typedef struct gbti_strips {
 static void gbti_plan_strips(const gbti_context *ctx, const gbt_matrix *x, gbti_strips *strips) {
     strips->x = x;
     strips->pool = gbti_pool_for_work(&ctx->pool, gbti_stored_values(x));
-    strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
+    strips->width =
+        gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_MAX_STRIP_WIDTH);
     strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }
 
-GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
-                                 gbti_strip_block *block) {
+GBTI_INLINED void gbti_transpose_rows(gbti_tile tile, size_t rows, size_t width,
+                                      gbti_strip_block *block) {
     for (size_t i = 0; i < rows; i++) {
         const float *row = tile.values + i * tile.stride;
         const float *later =
@@ -50,20 +51,20 @@ GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
         gbti_prefetch(later);
         gbti_prefetch(later + width - 1);
         GBTI_UNROLLED
-        for (size_t lane = 0; lane < width; lane++) {
-            block->columns[lane][i] = row[lane];
+        for (size_t strip_column = 0; strip_column < width; strip_column++) {
+            block->columns[strip_column][i] = row[strip_column];
         }
     }
 }
 
 static void gbti_read_strip_block(const gbt_matrix *x, gbti_window window,
                                   gbti_strip_block *block) {
-    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
+    float scratch[GBTI_STRIP_ROWS * GBTI_MAX_STRIP_WIDTH];
     gbti_tile tile = gbti_matrix_tile(x, window, scratch);
-    if (window.columns == GBTI_WIDEST_STRIP) {
-        gbti_turn_rows(tile, window.rows, GBTI_WIDEST_STRIP, block);
+    if (window.columns == GBTI_MAX_STRIP_WIDTH) {
+        gbti_transpose_rows(tile, window.rows, GBTI_MAX_STRIP_WIDTH, block);
     } else {
-        gbti_turn_rows(tile, window.rows, window.columns, block);
+        gbti_transpose_rows(tile, window.rows, window.columns, block);
     }
 }
 
@@ -105,12 +106,12 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
         for (uint32_t i = 0; i < GBTI_STRIP_ROWS; i++) {
             all_rows[i] = (uint32_t)row + i;
         }
-        for (size_t lane = 0; lane < window.columns; lane++) {
-            gbti_entries entries = {block.columns[lane], all_rows, window.rows};
+        for (size_t strip_column = 0; strip_column < window.columns; strip_column++) {
+            gbti_entries entries = {block.columns[strip_column], all_rows, window.rows};
             if (gbti_any_missing(entries.values, entries.count)) {
-                entries = gbti_drop_missing(block.columns[lane], window, some_rows);
+                entries = gbti_drop_missing(block.columns[strip_column], window, some_rows);
             }
-            visit(context, lane, entries);
+            visit(context, strip_column, entries);
         }
     }
 }
@@ -134,7 +135,7 @@ static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t 
     return count;
 }
 
-static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
+static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t strip_column,
                                     gbti_entry_visitor visit, void *context) {
     float values[GBTI_STRIP_ROWS];
     uint32_t rows[GBTI_STRIP_ROWS];
@@ -147,7 +148,7 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t l
             rows[entries.count] = rows[i];
             entries.count += !gbti_is_missing(values[i]);
         }
-        visit(context, lane, entries);
+        visit(context, strip_column, entries);
     }
 }
 

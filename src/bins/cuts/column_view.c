@@ -6,31 +6,31 @@
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
 #define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
-#define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
+#define GBTI_MIN_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
 /* A share of the rows counts for every column, so it should have this many entries for each. */
-#define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
+#define GBTI_CHUNK_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
 
 /* It must not move. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
     uint64_t *entry_starts; /* borrowed: the CSC form, without its values */
     uint32_t *entry_rows;
-    size_t listed; /* the columns whose rows the bins have by now */
-    size_t shares, share_rows;
+    size_t listed_columns; /* the columns whose rows the bins have by now */
+    size_t chunk_count, chunk_rows;
     size_t *next;      /* per share of the rows and column: where its next entry goes */
     uint32_t *cursors; /* per row: its entries before `end` */
 
     size_t first, end; /* the panel's columns */
     float *values;
-    size_t room;
+    size_t capacity;
 
     gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 } gbti_column_view;
 
-static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_count_chunk_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_view *view = (const gbti_column_view *)context;
     const gbt_matrix x = *view->by_rows;
-    size_t *counts = view->next + begin / view->share_rows * x.columns;
+    size_t *counts = view->next + begin / view->chunk_rows * x.columns;
     size_t end_entry = gbti_line_start(&x, end);
     (void)worker;
     for (size_t entry = gbti_line_start(&x, begin); entry < end_entry; entry++) {
@@ -46,12 +46,12 @@ GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t curs
     gbti_prefetch((const char *)x->values + entry * gbti_type_size(x->type));
 }
 
-static void gbti_turn_share(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_transpose_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_column_view view = *(const gbti_column_view *)context;
     const gbt_matrix x = *view.by_rows;
-    size_t *next = view.next + begin / view.share_rows * x.columns;
+    size_t *next = view.next + begin / view.chunk_rows * x.columns;
     size_t first_entry = (size_t)view.entry_starts[view.first];
-    uint32_t *rows = view.end > view.listed ? view.entry_rows : NULL;
+    uint32_t *rows = view.end > view.listed_columns ? view.entry_rows : NULL;
     size_t row_end = gbti_line_start(&x, begin);
     bool long_rows = gbti_stored_values(&x) / x.rows > GBTI_SHORT_ROW_ENTRIES;
     (void)worker;
@@ -92,18 +92,19 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     }
     view->first = first;
     view->end = first;
-    while (view->end < end && starts[view->end + 1] - starts[first] <= view->room) {
+    while (view->end < end && starts[view->end + 1] - starts[first] <= view->capacity) {
         view->end++;
     }
     if (starts[view->end] > starts[first]) {
-        gbti_parallel_for(pool, x->rows, view->share_rows, gbti_turn_share, view);
+        gbti_parallel_for(pool, x->rows, view->chunk_rows, gbti_transpose_chunk, view);
     }
-    view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
+    view->listed_columns = first <= view->listed_columns ? gbti_max(view->listed_columns, view->end)
+                                                         : view->listed_columns;
 
     /* Each share has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
-        for (size_t share = view->shares - 1; share > 0; share--) {
-            size_t *next = view->next + share * x->columns + column;
+        for (size_t chunk = view->chunk_count - 1; chunk > 0; chunk--) {
+            size_t *next = view->next + chunk * x->columns + column;
             *next = *(next - x->columns);
         }
         view->next[column] = (size_t)starts[column];
@@ -117,16 +118,16 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     size_t entries = gbti_stored_values(x);
     size_t columns = x->columns;
     gbti_pool pool = gbti_pool_for_work(&ctx->pool, entries);
-    size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
-    view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
-    view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->shares * columns, error));
-    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
+    size_t max_chunks = entries / columns / GBTI_CHUNK_ENTRIES_PER_COLUMN + 1;
+    view->chunk_rows = x->rows / gbti_min(pool.threads, max_chunks) + 1;
+    view->chunk_count = gbti_max(gbti_divide_up(x->rows, view->chunk_rows), 1);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, view->next, view->chunk_count * columns, error));
+    gbti_parallel_for(&pool, x->rows, view->chunk_rows, gbti_count_chunk_entries, view);
     size_t longest = 0;
     uint64_t *starts = view->entry_starts;
     for (size_t column = 0, total = 0; column < columns; column++) {
-        for (size_t share = 0; share < view->shares; share++) {
-            size_t *next = &view->next[share * columns + column];
+        for (size_t chunk = 0; chunk < view->chunk_count; chunk++) {
+            size_t *next = &view->next[chunk * columns + column];
             size_t count = *next;
             *next = total;
             total += count;
@@ -136,10 +137,10 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
     }
     /* A panel ends at a whole column. Without room for one more, a last small panel would cost
      * another visit to every row. */
-    size_t room = entries / GBTI_PANELS_PER_PASS + longest;
-    view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
+    size_t wanted = entries / GBTI_PANELS_PER_PASS + longest;
+    view->capacity = gbti_min(entries, gbti_max(wanted, GBTI_MIN_PANEL_ENTRIES));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));
-    return GBTI_CALLOC(ctx->heap, view->values, view->room, error);
+    return GBTI_CALLOC(ctx->heap, view->values, view->capacity, error);
 }
 
 /* Opens a view of a sparse matrix, and fills in `entry_starts`, which has a zero for each column

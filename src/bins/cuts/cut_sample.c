@@ -3,7 +3,7 @@
 /* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
-    const gbti_column_stats *surveys; /* of the whole table */
+    const gbti_column_stats *column_stats; /* of the whole table */
     gbti_sample_weighting weighting;
 } gbti_sampler;
 
@@ -17,14 +17,14 @@ typedef struct gbti_column_sample {
 /* Which of some entries are in a sample. */
 typedef struct gbti_picked_entries {
     size_t count;
-    uint16_t places[GBTI_STRIP_ROWS];
+    uint16_t indices[GBTI_STRIP_ROWS];
 } gbti_picked_entries;
 
 /* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
 typedef struct gbti_picked_block {
-    bool known;
+    bool is_valid;
     uint32_t first_row, shift;
-    bool taken[GBTI_STRIP_ROWS];
+    bool in_sample[GBTI_STRIP_ROWS];
     gbti_picked_entries of_full_column;
 } gbti_picked_block;
 
@@ -38,11 +38,12 @@ typedef struct gbti_sampled_strip {
 
 static uint32_t gbti_column_bin_limit(const gbti_sampler *sampler, size_t column) {
     const gbti_cut_source *source = sampler->source;
-    return gbti_bin_limit(source->max_bin, sampler->surveys[column].present < source->table_rows);
+    return gbti_bin_limit(source->max_bin,
+                          sampler->column_stats[column].present < source->table_rows);
 }
 
 static bool gbti_needs_sample(const gbti_sampler *sampler, size_t column) {
-    return sampler->surveys[column].distinct_count > gbti_column_bin_limit(sampler, column);
+    return sampler->column_stats[column].distinct_count > gbti_column_bin_limit(sampler, column);
 }
 
 static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, size_t end) {
@@ -53,14 +54,14 @@ static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, siz
 }
 
 static uint32_t gbti_column_shift(const gbti_sampler *sampler, size_t column) {
-    return gbti_sample_shift(sampler->surveys[column].weighted, sampler->source->max_bin);
+    return gbti_sample_shift(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
 static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t column) {
     if (!gbti_needs_sample(sampler, column)) {
         return 0;
     }
-    return gbti_value_slot_count(sampler->surveys[column].weighted, sampler->source->max_bin);
+    return gbti_value_slot_count(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
 /* Rows without weights weigh 1, since other parts of the table may have them. */
@@ -95,8 +96,8 @@ static inline bool gbti_picks_row(gbti_row_picker picker, size_t row) {
 
 /* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
  * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
-static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size_t weighted,
-                                size_t *sampled_rows) {
+static size_t gbti_max_sampled_rows(const gbti_sampler *sampler, size_t column, size_t weighted,
+                                    size_t *sampled_rows) {
     uint32_t shift = gbti_column_shift(sampler, column);
     if (shift == 0) {
         return weighted;
@@ -114,19 +115,19 @@ static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size
 
 static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row, uint32_t shift,
                                  gbti_picked_block *block) {
-    if (block->known && block->first_row == first_row && block->shift == shift) {
+    if (block->is_valid && block->first_row == first_row && block->shift == shift) {
         return;
     }
     gbti_row_picker picker = gbti_row_picker_for(sampler, shift);
     size_t rows = gbti_min(sampler->source->x->rows - first_row, GBTI_STRIP_ROWS);
     size_t count = 0;
     for (size_t i = 0; i < rows; i++) {
-        block->taken[i] = gbti_picks_row(picker, first_row + i);
-        block->of_full_column.places[count] = (uint16_t)i;
-        count += block->taken[i];
+        block->in_sample[i] = gbti_picks_row(picker, first_row + i);
+        block->of_full_column.indices[count] = (uint16_t)i;
+        count += block->in_sample[i];
     }
     block->of_full_column.count = count;
-    block->known = true;
+    block->is_valid = true;
     block->first_row = first_row;
     block->shift = shift;
 }
@@ -141,8 +142,8 @@ static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *st
     }
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        strip->picked.places[count] = (uint16_t)i;
-        count += strip->block.taken[entries.rows[i] - first_row];
+        strip->picked.indices[count] = (uint16_t)i;
+        count += strip->block.in_sample[entries.rows[i] - first_row];
     }
     strip->picked.count = count;
     return &strip->picked;
@@ -153,7 +154,7 @@ static const gbti_picked_entries *gbti_pick_sparse_entries(gbti_sampled_strip *s
     gbti_row_picker picker = gbti_row_picker_for(strip->sampler, shift);
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        strip->picked.places[count] = (uint16_t)i;
+        strip->picked.indices[count] = (uint16_t)i;
         count += gbti_picks_row(picker, entries.rows[i]);
     }
     strip->picked.count = count;
@@ -164,10 +165,10 @@ static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries 
                                     const gbti_picked_entries *picked, gbti_column_sample *sample) {
     uint32_t *keys = sample->items.keys + sample->count;
     for (size_t i = 0; i < picked->count; i++) {
-        keys[i] = gbti_sort_key(entries.values[picked->places[i]]);
+        keys[i] = gbti_sort_key(entries.values[picked->indices[i]]);
     }
     for (size_t i = 0; sample->items.payload && i < picked->count; i++) {
-        float weight = gbti_source_weight(source, entries.rows[picked->places[i]]);
+        float weight = gbti_source_weight(source, entries.rows[picked->indices[i]]);
         sample->items.payload[sample->count + i] = gbti_float_bits(weight);
     }
     sample->count += picked->count;
@@ -181,39 +182,39 @@ static void gbti_add_all_entries(gbti_entries entries, gbti_column_sample *sampl
     sample->count += entries.count;
 }
 
-static inline void gbti_offer_value(uint64_t *slots, uint32_t slot_count, float value,
-                                    float weight) {
+static inline void gbti_update_value_slot(uint64_t *slots, uint32_t slot_count, float value,
+                                          float weight) {
     uint32_t hash = gbti_hash_key(gbti_sort_key(value));
     uint64_t candidate = gbti_slot_candidate(hash, weight);
     uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
     *slot = candidate > *slot ? candidate : *slot;
 }
 
-static void gbti_offer_entries(const gbti_sampler *sampler, gbti_entries entries, uint64_t *slots,
-                               uint32_t slot_count) {
+static void gbti_update_value_slots(const gbti_sampler *sampler, gbti_entries entries,
+                                    uint64_t *slots, uint32_t slot_count) {
     const float *weights = sampler->source->weights;
     if (weights) {
         for (size_t i = 0; i < entries.count; i++) {
             float weight = weights[entries.rows[i]];
             if (gbti_competes_for_slot(&sampler->weighting, weight)) {
-                gbti_offer_value(slots, slot_count, entries.values[i], weight);
+                gbti_update_value_slot(slots, slot_count, entries.values[i], weight);
             }
         }
     } else if (gbti_competes_for_slot(&sampler->weighting, 1)) {
         for (size_t i = 0; i < entries.count; i++) {
-            gbti_offer_value(slots, slot_count, entries.values[i], 1);
+            gbti_update_value_slot(slots, slot_count, entries.values[i], 1);
         }
     }
 }
 
-static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
+static void gbti_sample_entries(void *context, size_t strip_column, gbti_entries entries) {
     gbti_sampled_strip *strip = (gbti_sampled_strip *)context;
     const gbti_sampler *sampler = strip->sampler;
-    size_t column = strip->first_column + lane;
+    size_t column = strip->first_column + strip_column;
     if (entries.count == 0 || !gbti_needs_sample(sampler, column)) {
         return;
     }
-    gbti_column_sample *sample = &strip->samples[lane];
+    gbti_column_sample *sample = &strip->samples[strip_column];
     uint32_t shift = gbti_column_shift(sampler, column);
     if (shift == 0 && !sample->items.payload) {
         gbti_add_all_entries(entries, sample);
@@ -224,8 +225,8 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
                                             : gbti_pick_dense_entries(strip, entries, shift);
     gbti_add_picked_entries(sampler->source, entries, picked, sample);
     if (shift > 0) {
-        gbti_offer_entries(sampler, entries, sample->slots,
-                           gbti_column_slot_count(sampler, column));
+        gbti_update_value_slots(sampler, entries, sample->slots,
+                                gbti_column_slot_count(sampler, column));
     }
 }
 

@@ -2,84 +2,87 @@
  * values, and else from a sorted sample. */
 
 /* A worker's room for the samples of one strip. */
-typedef struct gbti_sample_room {
-    gbti_sort_items lanes; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;       /* `slot_count` for each lane */
+typedef struct gbti_sample_scratch {
+    gbti_sort_items samples; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;         /* `slot_count` for each lane */
     gbti_sort_items spare;
     uint64_t *weight_through;
-} gbti_sample_room;
+} gbti_sample_scratch;
 
 typedef struct gbti_cut_job {
     gbti_sampler sampler;
     size_t strip_width;
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
-    gbti_sample_room *rooms;
+    gbti_sample_scratch *worker_scratch;
     gbti_cuts *cuts; /* with room for the most bins that each column may get */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
 static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column,
-                                      gbti_column_sample drawn, const gbti_sample_room *room,
-                                      float *cuts) {
-    gbti_add_slot_values(&drawn, gbti_column_slot_count(sampler, column));
-    gbti_sort_keys(drawn.items, room->spare, drawn.count);
+                                      gbti_column_sample column_sample,
+                                      const gbti_sample_scratch *scratch, float *cuts) {
+    gbti_add_slot_values(&column_sample, gbti_column_slot_count(sampler, column));
+    gbti_sort_keys(column_sample.items, scratch->spare, column_sample.count);
     uint32_t shift = gbti_column_shift(sampler, column);
     uint64_t total = 0;
-    for (size_t i = 0; drawn.items.payload && i < drawn.count; i++) {
-        float weight = gbti_float_from_bits(drawn.items.payload[i]);
+    for (size_t i = 0; column_sample.items.payload && i < column_sample.count; i++) {
+        float weight = gbti_float_from_bits(column_sample.items.payload[i]);
         total += gbti_sampled_weight(&sampler->weighting, shift, weight);
-        room->weight_through[i] = total;
+        scratch->weight_through[i] = total;
     }
-    gbti_sample sample = {drawn.items.keys, room->weight_through, (uint32_t)drawn.count};
+    gbti_sample sample = {column_sample.items.keys, scratch->weight_through,
+                          (uint32_t)column_sample.count};
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
-static uint32_t gbti_cut_at_values(const gbti_column_stats *survey, gbti_sort_items spare,
+static uint32_t gbti_cut_at_values(const gbti_column_stats *stats, gbti_sort_items spare,
                                    float *cuts) {
-    gbti_sort_items distinct = {survey->distinct, NULL};
-    gbti_sort_keys(distinct, spare, survey->distinct_count);
+    gbti_sort_items distinct = {stats->distinct, NULL};
+    gbti_sort_keys(distinct, spare, stats->distinct_count);
     uint32_t count = 0;
-    for (; count + 1 < survey->distinct_count; count++) {
+    for (; count + 1 < stats->distinct_count; count++) {
         cuts[count] = gbti_key_value(distinct.keys[count + 1]);
     }
     return count;
 }
 
-static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_sample drawn,
-                            const gbti_sample_room *room) {
+static void gbti_cut_column(const gbti_cut_job *job, size_t column,
+                            gbti_column_sample column_sample, const gbti_sample_scratch *scratch) {
     const gbti_sampler *sampler = &job->sampler;
     if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_column_stats *survey = &sampler->surveys[column];
+    const gbti_column_stats *stats = &sampler->column_stats[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t count = gbti_needs_sample(sampler, column)
-                         ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
-                         : gbti_cut_at_values(survey, room->spare, cuts);
-    cuts[count] = gbti_closing_cut(survey->largest);
+                         ? gbti_cut_at_quantiles(sampler, column, column_sample, scratch, cuts)
+                         : gbti_cut_at_values(stats, scratch->spare, cuts);
+    cuts[count] = gbti_closing_cut(stats->largest);
     job->bin_counts[column] = count + 1;
 }
 
-static gbti_column_sample gbti_empty_lane(const gbti_cut_job *job, const gbti_sample_room *room,
-                                          size_t lane) {
-    gbti_column_sample sample = {{NULL, NULL}, 0, room->slots + lane * job->slot_count};
-    sample.items.keys = room->lanes.keys + lane * job->capacity;
-    sample.items.payload = room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+static gbti_column_sample gbti_empty_column_sample(const gbti_cut_job *job,
+                                                   const gbti_sample_scratch *scratch,
+                                                   size_t strip_column) {
+    gbti_column_sample sample = {{NULL, NULL}, 0, scratch->slots + strip_column * job->slot_count};
+    sample.items.keys = scratch->samples.keys + strip_column * job->capacity;
+    sample.items.payload =
+        scratch->samples.payload ? scratch->samples.payload + strip_column * job->capacity : NULL;
     memset(sample.slots, 0, job->slot_count * sizeof *sample.slots);
     return sample;
 }
 
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
-    const gbti_sample_room *room = &job->rooms[worker];
-    gbti_column_sample samples[GBTI_WIDEST_STRIP];
-    for (size_t lane = 0; lane < end - begin; lane++) {
-        samples[lane] = gbti_empty_lane(job, room, lane);
+    const gbti_sample_scratch *scratch = &job->worker_scratch[worker];
+    gbti_column_sample samples[GBTI_MAX_STRIP_WIDTH];
+    for (size_t strip_column = 0; strip_column < end - begin; strip_column++) {
+        samples[strip_column] = gbti_empty_column_sample(job, scratch, strip_column);
     }
     gbti_sample_columns(&job->sampler, begin, end, samples);
-    for (size_t lane = 0; lane < end - begin; lane++) {
-        gbti_cut_column(job, begin + lane, samples[lane], room);
+    for (size_t strip_column = 0; strip_column < end - begin; strip_column++) {
+        gbti_cut_column(job, begin + strip_column, samples[strip_column], scratch);
     }
 }
 
@@ -88,56 +91,57 @@ static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_column_stats *survey = &sampler->surveys[column];
+        const gbti_column_stats *stats = &sampler->column_stats[column];
         size_t slots = gbti_column_slot_count(sampler, column);
         size_t keys = gbti_needs_sample(sampler, column)
-                          ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
-                          : survey->distinct_count;
+                          ? gbti_max_sampled_rows(sampler, column, stats->weighted, sampled_rows)
+                          : stats->distinct_count;
         job->capacity = gbti_max(job->capacity, keys + slots);
         job->slot_count = gbti_max(job->slot_count, slots);
     }
 }
 
-static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
-                                        gbti_sample_room *room, gbt_error *error) {
+static gbt_status gbti_alloc_sample_scratch(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
+                                            gbti_sample_scratch *scratch, gbt_error *error) {
     size_t words = gbti_saturating_mul(job->capacity, 1 + job->strip_width);
-    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
-    room->lanes.keys = room->spare.keys + job->capacity;
-    GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
+    GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.keys, words, error));
+    scratch->samples.keys = scratch->spare.keys + job->capacity;
+    GBTI_TRY(GBTI_RESERVE(heap, scratch->slots, job->slot_count * job->strip_width, error));
     if (weighted) {
-        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
-        room->lanes.payload = room->spare.payload + job->capacity;
-        GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.payload, words, error));
+        scratch->samples.payload = scratch->spare.payload + job->capacity;
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->weight_through, job->capacity, error));
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
-                                         bool weighted, gbt_error *error) {
-    GBTI_TRY(GBTI_CALLOC(heap, job->rooms, workers, error));
+static gbt_status gbti_alloc_worker_samples(gbti_heap *heap, gbti_cut_job *job, size_t workers,
+                                            bool weighted, gbt_error *error) {
+    GBTI_TRY(GBTI_CALLOC(heap, job->worker_scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
+        GBTI_TRY(
+            gbti_alloc_sample_scratch(heap, job, weighted, &job->worker_scratch[worker], error));
     }
     return GBT_OK;
 }
 
-static void gbti_weigh_source(gbti_sampler *sampler) {
+static void gbti_choose_sampler_weighting(gbti_sampler *sampler) {
     const gbti_cut_source *source = sampler->source;
-    gbti_exponent_counts magnitudes = {{0}};
+    gbti_exponent_counts exponents = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
-        magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
+        exponents.counts[gbti_exponent_field(source->weights[row])]++;
     }
-    gbti_choose_weighting(&magnitudes, source->max_bin, &sampler->weighting);
+    gbti_choose_weighting(&exponents, source->max_bin, &sampler->weighting);
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_column_stats *survey = &job->sampler.surveys[column];
+        const gbti_column_stats *stats = &job->sampler.column_stats[column];
         job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
-                                      ? (uint32_t)survey->largest + 1
-                                      : (uint32_t)gbti_max(survey->distinct_count, 1);
+                                      ? (uint32_t)stats->largest + 1
+                                      : (uint32_t)gbti_max(stats->distinct_count, 1);
         starts[column + 1] = starts[column] + job->bin_counts[column];
     }
 }
@@ -170,11 +174,11 @@ static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
     gbti_free(heap, job->bin_counts);
 }
 
-static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *strips,
+static gbt_status gbti_cut_all_columns(gbti_heap *heap, const gbti_strips *strips,
                                        gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     bool weighted = job->sampler.source->weights != NULL;
-    GBTI_TRY(gbti_make_sample_rooms(scratch, job, strips->workers, weighted, error));
+    GBTI_TRY(gbti_alloc_worker_samples(heap, job, strips->workers, weighted, error));
     if (gbti_any_needs_sample(&job->sampler, 0, columns)) {
         gbti_for_strips(strips, 0, columns, gbti_cut_columns, job);
     } else {
@@ -185,7 +189,7 @@ static gbt_status gbti_cut_all_columns(gbti_heap *scratch, const gbti_strips *st
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
-                                 const gbti_column_stats *surveys, gbti_cuts *cuts,
+                                 const gbti_column_stats *column_stats, gbti_cuts *cuts,
                                  gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_strips strips;
@@ -193,8 +197,8 @@ static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source 
     gbti_cut_job job;
     memset(&job, 0, sizeof job);
     job.sampler.source = source;
-    job.sampler.surveys = surveys;
-    gbti_weigh_source(&job.sampler);
+    job.sampler.column_stats = column_stats;
+    gbti_choose_sampler_weighting(&job.sampler);
     job.strip_width = strips.width;
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(ctx->heap, &job, columns, error));

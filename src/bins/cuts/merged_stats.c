@@ -15,8 +15,9 @@ typedef struct gbti_part_counts {
 typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_column_stats *surveys; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;            /* room for one list of distinct keys */
+    gbti_column_stats
+        *column_stats; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;   /* room for one list of distinct keys */
     gbti_part_counts counts;
     const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_stats;
@@ -26,15 +27,16 @@ static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t m
     memset(merged, 0, sizeof *merged);
     merged->columns = columns;
     merged->max_bin = max_bin;
-    GBTI_TRY(GBTI_CALLOC(heap, merged->surveys, columns, error));
+    GBTI_TRY(GBTI_CALLOC(heap, merged->column_stats, columns, error));
     return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
-/* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
-static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_stats *b,
-                                uint32_t most, uint32_t *out) {
+/* Both lists ascend. Past `max_keys` keys, all that matters is that there are too many. */
+static uint32_t gbti_union_of_keys(const gbti_column_stats *a, const gbti_column_stats *b,
+                                   uint32_t max_keys, uint32_t *out) {
     uint32_t count = 0;
-    for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
+    for (uint32_t i = 0, j = 0;
+         count < max_keys && (i < a->distinct_count || j < b->distinct_count);) {
         uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
         uint32_t next_b = j < b->distinct_count ? b->distinct[j] : UINT32_MAX;
         out[count++] = next_a < next_b ? next_a : next_b;
@@ -47,7 +49,7 @@ static uint32_t gbti_unite_keys(const gbti_column_stats *a, const gbti_column_st
 /* Sorts the keys of `part`. */
 static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, size_t column,
                                     const gbti_column_stats *part, gbt_error *error) {
-    gbti_column_stats *all = &merged->surveys[column];
+    gbti_column_stats *all = &merged->column_stats[column];
     if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
         all->largest = part->largest;
     }
@@ -59,7 +61,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     gbti_sort_items keys = {part->distinct, NULL};
     gbti_sort_items spare = {merged->spare, NULL};
     gbti_sort_keys(keys, spare, part->distinct_count);
-    uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
+    uint32_t count = gbti_union_of_keys(all, part, merged->max_bin + 1, merged->spare);
     GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));
     memcpy(all->distinct, merged->spare, count * sizeof *all->distinct);
     all->distinct_count = count;
@@ -69,12 +71,12 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
 /* Rows without weights count as weighing 1, in case other parts have them. */
 static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
-    gbti_column_stats *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(ctx, part, merged->checksums, &surveys, error));
+    gbti_column_stats *column_stats = NULL;
+    GBTI_TRY(gbti_compute_column_stats(ctx, part, merged->checksums, &column_stats, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &surveys[column], error));
+        GBTI_TRY(gbti_merge_column(ctx->heap, merged, column, &column_stats[column], error));
     }
-    gbti_free_surveys(ctx->heap, surveys);
+    gbti_free_column_stats(ctx->heap, column_stats);
     gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
         counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
@@ -92,23 +94,24 @@ enum {
     GBTI_SENT_WEIGHTED,
     GBTI_SENT_LARGEST,
     GBTI_SENT_DISTINCT,
-    GBTI_SENT_SURVEY_WORDS
+    GBTI_SENT_STATS_WORDS
 };
 
-static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged_stats *merged,
-                                      gbti_gathered *all, gbt_error *error) {
+static gbt_status gbti_allgather_column_stats(const gbti_context *ctx,
+                                              const gbti_merged_stats *merged, gbti_gathered *all,
+                                              gbt_error *error) {
     uint32_t *words = NULL;
     size_t count = 0;
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_column_stats *survey = &merged->surveys[column];
+        const gbti_column_stats *stats = &merged->column_stats[column];
         GBTI_TRY(GBTI_RESERVE(ctx->heap, words,
-                              count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
-        words[count++] = (uint32_t)survey->present;
-        words[count++] = (uint32_t)survey->weighted;
-        words[count++] = gbti_float_bits(survey->largest);
-        words[count++] = survey->distinct_count;
-        for (uint32_t i = 0; i < survey->distinct_count; i++) {
-            words[count++] = survey->distinct[i];
+                              count + GBTI_SENT_STATS_WORDS + stats->distinct_count, error));
+        words[count++] = (uint32_t)stats->present;
+        words[count++] = (uint32_t)stats->weighted;
+        words[count++] = gbti_float_bits(stats->largest);
+        words[count++] = stats->distinct_count;
+        for (uint32_t i = 0; i < stats->distinct_count; i++) {
+            words[count++] = stats->distinct[i];
         }
     }
     GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, words, count * sizeof *words, all, error));
@@ -116,18 +119,18 @@ static gbt_status gbti_gather_surveys(const gbti_context *ctx, const gbti_merged
     return GBT_OK;
 }
 
-static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_stats *merged,
-                                          uint32_t *words, gbt_error *error) {
+static gbt_status gbti_merge_sent_stats(gbti_heap *heap, gbti_merged_stats *merged, uint32_t *words,
+                                        gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
-        gbti_column_stats survey;
-        survey.untrainable = false;
-        survey.present = words[GBTI_SENT_PRESENT];
-        survey.weighted = words[GBTI_SENT_WEIGHTED];
-        survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
-        survey.distinct_count = words[GBTI_SENT_DISTINCT];
-        survey.distinct = words + GBTI_SENT_SURVEY_WORDS;
-        GBTI_TRY(gbti_merge_column(heap, merged, column, &survey, error));
-        words = survey.distinct + survey.distinct_count;
+        gbti_column_stats stats;
+        stats.untrainable = false;
+        stats.present = words[GBTI_SENT_PRESENT];
+        stats.weighted = words[GBTI_SENT_WEIGHTED];
+        stats.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
+        stats.distinct_count = words[GBTI_SENT_DISTINCT];
+        stats.distinct = words + GBTI_SENT_STATS_WORDS;
+        GBTI_TRY(gbti_merge_column(heap, merged, column, &stats, error));
+        words = stats.distinct + stats.distinct_count;
     }
     return GBT_OK;
 }
@@ -143,11 +146,11 @@ static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_sta
     GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
                             sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
-    GBTI_TRY(gbti_gather_surveys(ctx, merged, &all, error));
+    GBTI_TRY(gbti_allgather_column_stats(ctx, merged, &all, error));
     for (size_t rank = 0; rank < gbti_comm_size(comm); rank++) {
         if (rank != gbti_comm_rank(comm)) {
             uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
-            GBTI_TRY(gbti_merge_sent_surveys(ctx->heap, merged, words, error));
+            GBTI_TRY(gbti_merge_sent_stats(ctx->heap, merged, words, error));
         }
     }
     gbti_free(ctx->heap, all.bytes);
@@ -164,18 +167,19 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
-static gbt_status gbti_survey_again(const gbti_context *ctx, const gbti_merged_stats *merged,
-                                    const gbti_cut_source *part, gbti_column_stats **surveys,
-                                    gbt_error *error) {
+static gbt_status gbti_recompute_column_stats(const gbti_context *ctx,
+                                              const gbti_merged_stats *merged,
+                                              const gbti_cut_source *part,
+                                              gbti_column_stats **column_stats, gbt_error *error) {
     gbti_cut_source source = *part;
     source.max_bin = 0; /* the distinct values are known by now */
-    GBTI_TRY(gbti_take_surveys(ctx, &source, merged->checksums, surveys, error));
+    GBTI_TRY(gbti_compute_column_stats(ctx, &source, merged->checksums, column_stats, error));
     for (size_t column = 0; column < merged->columns; column++) {
-        const gbti_column_stats *now = &(*surveys)[column];
-        const gbti_column_stats *all = &merged->surveys[column];
-        bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
-        if (new_gaps || now->present > all->present ||
-            (now->present > 0 && now->largest > all->largest)) {
+        const gbti_column_stats *current = &(*column_stats)[column];
+        const gbti_column_stats *all = &merged->column_stats[column];
+        bool newly_missing = current->present < part->x->rows && all->present == part->table_rows;
+        if (newly_missing || current->present > all->present ||
+            (current->present > 0 && current->largest > all->largest)) {
             return gbti_refuse_changed_column(column, error);
         }
     }

@@ -168,8 +168,8 @@ static gbt_status gbti_cpu_evaluate_dataset(void *handle, const gbti_metric *met
 static void gbti_note_keeper_peak(const gbti_cpu_grower *opened) {
     const gbti_grower *grower = &opened->grower;
     size_t *peak = &opened->dataset->device->keeper_peak_bytes;
-    if (grower->kept) {
-        *peak = gbti_max(*peak, grower->job->keeper->peak_bytes(grower->kept));
+    if (grower->keeper_state) {
+        *peak = gbti_max(*peak, grower->job->keeper->peak_bytes(grower->keeper_state));
     }
 }
 

@@ -11,7 +11,7 @@ typedef struct gbti_evaluation {
 
 #ifdef GBTI_HAS_AVX2
 
-#define GBTI_MOST_VECTOR_CLASSES 128
+#define GBTI_MAX_VECTOR_CLASSES 128
 
 /* These two return how many rows they have done. */
 GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
@@ -23,13 +23,13 @@ GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size
 }
 
 GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
-    float odds[GBTI_MOST_VECTOR_CLASSES * GBTI_FLOAT_LANES];
-    rows = classes <= GBTI_MOST_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
+    float exps[GBTI_MAX_VECTOR_CLASSES * GBTI_FLOAT_LANES];
+    rows = classes <= GBTI_MAX_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
     for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
         float *block = margins + row * classes;
-        __m256 totals = gbti_softmax_odds_x8(block, classes, odds, GBTI_FLOAT_LANES);
+        __m256 totals = gbti_softmax_exps_x8(block, classes, exps, GBTI_FLOAT_LANES);
         for (size_t i = 0; i < classes; i++) {
-            float *column = odds + i * GBTI_FLOAT_LANES;
+            float *column = exps + i * GBTI_FLOAT_LANES;
             _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
             for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
                 block[lane * classes + i] = column[lane];
@@ -41,7 +41,7 @@ GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size
 
 #endif
 
-static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_fill_metric_inputs(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_evaluation *work = (const gbti_evaluation *)context;
     size_t outputs = work->objective->outputs;
     float *inputs = work->inputs + begin * outputs;
@@ -76,13 +76,13 @@ typedef struct gbti_curve {
 
 typedef struct gbti_curve_work {
     const gbti_evaluation *evaluation;
-    double units;
+    double weight_scale;
     gbti_row_sorter *sorters; /* per worker */
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                             const gbti_row_sorter *sorter, gbti_curve *curve) {
+static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
+                            const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->info->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
@@ -91,9 +91,9 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     gbti_label_weights before = {0, 0};
     gbti_label_weights after = before;
     for (size_t i = 0; i < count; i++) {
-        gbti_label_weights tally =
-            gbti_row_label_weights(work->objective, work->info, rows[i], output, units);
-        after = gbti_label_weights_add(after, tally);
+        gbti_label_weights weights =
+            gbti_row_label_weights(work->objective, work->info, rows[i], output, weight_scale);
+        after = gbti_label_weights_add(after, weights);
         if (i + 1 == count || keys[i + 1] != keys[i]) {
             gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
             before = after;
@@ -103,11 +103,11 @@ static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, doubl
     curve->total = after;
 }
 
-static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_curve_areas(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
-        gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker],
-                         &work->curves[i]);
+        gbti_curve_area(work->evaluation, (uint32_t)i, work->weight_scale, &work->sorters[worker],
+                        &work->curves[i]);
     }
 }
 
@@ -118,14 +118,14 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     size_t outputs = evaluation->objective->outputs;
     size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
     size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
-    double units = gbti_scale_for_total(gbti_total_weight(evaluation->info));
-    gbti_curve_work work = {evaluation, units, NULL, NULL};
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(evaluation->info));
+    gbti_curve_work work = {evaluation, weight_scale, NULL, NULL};
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
         GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_trace_curves, &work);
+    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_curve_areas, &work);
     for (size_t i = 0; i < outputs; i++) {
         gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
                        work.curves[i].total, totals);
@@ -133,18 +133,19 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     return GBT_OK;
 }
 
-static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_weighted_loss *totals,
-                                  gbt_error *error) {
+static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
+                                        gbt_error *error) {
     size_t count = work->info->rows;
-    double units = gbti_scale_for_total(gbti_total_weight(work->info));
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(work->info));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
     const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
-    gbti_label_weights tally = {0, 0};
+    gbti_label_weights weights = {0, 0};
     for (size_t i = 0; i < count; i++) {
-        tally = gbti_label_weights_add(
-            tally, gbti_row_label_weights(work->objective, work->info, rows[i], 0, units));
-        double value = gbti_ams_at(work->metric, sorter.items.keys, count, i, tally, units);
+        weights = gbti_label_weights_add(
+            weights, gbti_row_label_weights(work->objective, work->info, rows[i], 0, weight_scale));
+        double value =
+            gbti_ams_at(work->metric, sorter.items.keys, count, i, weights, weight_scale);
         totals->loss = gbti_at_least(totals->loss, value);
     }
     totals->weight = 1;
@@ -188,11 +189,11 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shap
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
     case GBTI_OVER_THRESHOLDS:
-        return gbti_total_cuts(work, totals, error);
+        return gbti_total_thresholds(work, totals, error);
     case GBTI_OVER_QUERIES:
         return gbti_total_queries(work, totals, error);
     case GBTI_OVER_RISK_SETS:
-        return gbti_total_risks(work->ctx, work->info, work->margins, totals, error);
+        return gbti_total_risk_sets(work->ctx, work->info, work->margins, totals, error);
     case GBTI_OVER_ROWS:
         break;
     }
@@ -209,13 +210,13 @@ static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *c
         return gbti_out_of_memory(ctx->heap, error);
     }
     gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
-    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective), gbti_fill_inputs,
-                      &work);
+    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective),
+                      gbti_fill_metric_inputs, &work);
     gbti_metric_shape shape = gbti_shape_of(metric, &info);
     if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
-        const float *whole = inputs;
-        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &whole, error));
-        work.inputs = (float *)whole;
+        const float *all_inputs = inputs;
+        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &all_inputs, error));
+        work.inputs = (float *)all_inputs;
     }
     gbti_weighted_loss totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));

@@ -14,8 +14,8 @@ static void gbti_weigh_labels(const void *context, size_t first, size_t count,
     }
 }
 
-static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta_info *info,
-                                        float *scores, gbt_error *error) {
+static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_meta_info *info,
+                                            float *scores, gbt_error *error) {
     for (size_t i = 0; i < info->label_columns; i++) {
         gbti_label_column column = {info, i};
         gbti_weighted_loss totals;
@@ -26,8 +26,9 @@ static gbt_status gbti_start_from_means(const gbti_context *ctx, const gbti_meta
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(const gbti_context *ctx, const gbti_meta_info *info,
-                                               uint32_t classes, float *scores, gbt_error *error) {
+static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
+                                                   const gbti_meta_info *info, uint32_t classes,
+                                                   float *scores, gbt_error *error) {
     gbti_sum *weights = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
     for (size_t row = 0; row < info->rows; row++) {
@@ -100,73 +101,73 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
 }
 
 /* Interpolates at place alpha (count + 1), counting from 1. */
-static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
-    double place = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
-    uint32_t below = (uint32_t)place;
+static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
+    double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
+    uint32_t below = (uint32_t)position;
     double lower = gbti_key_value(sorted_keys[below]);
     double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
-    return (float)gbti_mul_add(place - below, upper - lower, lower);
+    return (float)gbti_mul_add(position - below, upper - lower, lower);
 }
 
 /* The first label at which the running weight reaches its share. */
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
-    double units = gbti_scale_for_total(total);
-    int64_t wanted = (int64_t)(alpha * total * units);
+    double weight_scale = gbti_scale_for_total(total);
+    int64_t wanted = (int64_t)(alpha * total * weight_scale);
     int64_t reached = 0;
     float label = 0;
     for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
-        reached += (int64_t)(info->weights[rows[i]] * units);
+        reached += (int64_t)(info->weights[rows[i]] * weight_scale);
         label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
     }
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(const gbti_context *ctx,
-                                            const gbti_objective_config *config,
-                                            const gbti_meta_info *share, float *scores,
-                                            gbt_error *error) {
+static gbt_status gbti_intercept_from_quantiles(const gbti_context *ctx,
+                                                const gbti_objective_config *config,
+                                                const gbti_meta_info *share, float *scores,
+                                                gbt_error *error) {
     gbti_meta_info all = *share;
     GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
     gbti_sort_ascending(&all, false, &sorter);
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] =
-            all.weights
-                ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
-                : gbti_plain_quantile(sorter.items.keys, (uint32_t)all.rows, config->alphas[i]);
+        scores[i] = all.weights
+                        ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
+                        : gbti_unweighted_quantile(sorter.items.keys, (uint32_t)all.rows,
+                                                   config->alphas[i]);
     }
     return GBT_OK;
 }
 
-typedef struct gbti_expectile_guess {
+typedef struct gbti_expectile_step {
     const gbti_meta_info *info;
     double value, alpha;
-} gbti_expectile_guess;
+} gbti_expectile_step;
 
-static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
-                                gbti_weighted_loss *out) {
-    const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
+static void gbti_expectile_terms(const void *context, size_t first, size_t count,
+                                 gbti_weighted_loss *out) {
+    const gbti_expectile_step *step = (const gbti_expectile_step *)context;
     for (size_t i = 0; i < count; i++) {
-        double residual = guess->value - guess->info->labels[first + i];
+        double residual = step->value - step->info->labels[first + i];
         out[i].weight =
-            gbti_alpha_weight(residual, guess->alpha) * gbti_row_weight(guess->info, first + i);
+            gbti_alpha_weight(residual, step->alpha) * gbti_row_weight(step->info, first + i);
         out[i].loss = out[i].weight * residual;
     }
 }
 
 /* One step from the mean, in the first score, for each alpha as if it were the only one. */
-static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
-                                             const gbti_objective_config *config,
-                                             const gbti_meta_info *info, float *scores,
-                                             gbt_error *error) {
+static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
+                                                 const gbti_objective_config *config,
+                                                 const gbti_meta_info *info, float *scores,
+                                                 gbt_error *error) {
     float mean = scores[0];
     for (size_t i = 0; i < config->outputs; i++) {
-        gbti_expectile_guess guess = {info, mean, config->alphas[i]};
+        gbti_expectile_step step = {info, mean, config->alphas[i]};
         gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_tilt_residuals, &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }
@@ -175,8 +176,8 @@ static gbt_status gbti_start_from_expectiles(const gbti_context *ctx,
 
 /* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
  * far beyond them all, and no tree brings it back. Their median then takes its place. */
-static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
-                                      size_t column, float *score, gbt_error *error) {
+static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
+                                         size_t column, float *score, gbt_error *error) {
     int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
@@ -199,30 +200,32 @@ static gbt_status gbti_mend_overshoot(const gbti_context *ctx, const gbti_meta_i
     memset(&median, 0, sizeof median);
     median.outputs = 1;
     median.alphas[0] = 0.5f;
-    return gbti_start_from_quantiles(ctx, &median, &one_column, score, error);
+    return gbti_intercept_from_quantiles(ctx, &median, &one_column, score, error);
 }
 
-static gbt_status gbti_start_scores(const gbti_context *ctx, const gbti_objective_config *config,
-                                    const gbti_meta_info *info, float *scores, gbt_error *error) {
-    gbti_intercept_method start = gbti_objective_of(config->kind)->intercept;
+static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, float *scores,
+                                           gbt_error *error) {
+    gbti_intercept_method method = gbti_objective_of(config->kind)->intercept;
     for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = start == GBTI_INTERCEPT_HALF ? 0.5f : 0;
+        scores[i] = method == GBTI_INTERCEPT_HALF ? 0.5f : 0;
     }
-    start = config->scale_pos_weight == 1 ? start : GBTI_INTERCEPT_NEWTON;
-    if (start == GBTI_INTERCEPT_MEAN || start == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
-        start == GBTI_INTERCEPT_EXPECTILES) {
-        GBTI_TRY(gbti_start_from_means(ctx, info, scores, error));
+    method = config->scale_pos_weight == 1 ? method : GBTI_INTERCEPT_NEWTON;
+    if (method == GBTI_INTERCEPT_MEAN || method == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
+        method == GBTI_INTERCEPT_EXPECTILES) {
+        GBTI_TRY(gbti_intercept_from_means(ctx, info, scores, error));
     }
-    switch (start) {
+    switch (method) {
     case GBTI_INTERCEPT_NEWTON:
     case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_CLASS_PRIORS:
-        return gbti_start_from_class_shares(ctx, info, config->outputs, scores, error);
+        return gbti_intercept_from_class_priors(ctx, info, config->outputs, scores, error);
     case GBTI_INTERCEPT_QUANTILES:
-        return gbti_start_from_quantiles(ctx, config, info, scores, error);
+        return gbti_intercept_from_quantiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_EXPECTILES:
-        return gbti_start_from_expectiles(ctx, config, info, scores, error);
+        return gbti_intercept_from_expectiles(ctx, config, info, scores, error);
     case GBTI_INTERCEPT_MEAN:
     case GBTI_INTERCEPT_ZERO:
     case GBTI_INTERCEPT_HALF:
@@ -238,13 +241,13 @@ static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             gbt_error *error) {
     gbti_heap scratch;
     gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
-    gbt_status status = gbti_start_scores(&scratch_ctx, config, info, scores, error);
+    gbt_status status = gbti_intercept_by_method(&scratch_ctx, config, info, scores, error);
     gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
     for (size_t i = 0; i < config->outputs; i++) {
         if (config->kind == GBTI_PSEUDO_HUBER) {
             scratch_ctx = gbti_scratch_context(ctx, &scratch);
-            status = gbti_mend_overshoot(&scratch_ctx, info, i, &scores[i], error);
+            status = gbti_correct_overshoot(&scratch_ctx, info, i, &scores[i], error);
             gbti_heap_destroy(&scratch);
             GBTI_TRY(status);
         }

@@ -3,8 +3,8 @@
 /* The labels of one kind: those from `lowest` to `highest`. */
 typedef struct gbti_label_range {
     float lowest, highest;
-    bool whole;
-    const char *words; /* null for classes */
+    bool integers;
+    const char *description; /* null for classes */
 } gbti_label_range;
 
 static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
@@ -43,11 +43,11 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
 
 /* Takes no branch, since labels are in no order that could be foreseen. */
 static bool gbti_label_fits(gbti_label_range range, float label) {
-    float kept = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
-    return label == (range.whole ? (float)(int32_t)kept : kept);
+    float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
+    return label == (range.integers ? (float)(int32_t)clamped : clamped);
 }
 
-static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
+static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *name,
                                         const gbti_objective_config *config,
                                         const gbti_meta_info *info, gbt_error *error) {
     gbti_label_range range = gbti_label_range_of(kind, config);
@@ -63,8 +63,8 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
     gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
                 config->num_class - 1, config->num_class);
     return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                     i / info->label_columns, info->labels[i], user,
-                     range.words ? range.words : classes);
+                     i / info->label_columns, info->labels[i], name,
+                     range.description ? range.description : classes);
 }
 
 static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
@@ -95,14 +95,14 @@ static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
 }
 
 /* gbt_data has checked this for rows that have query ids. */
-static gbt_status gbti_check_one_query_weight(const char *user, const gbti_meta_info *info,
+static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_info *info,
                                               gbt_error *error) {
     for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
         if (info->weights[row] != info->weights[0]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the weight of row %zu differs from row 0's; %s weighs whole queries, "
                              "and without query ids all rows are one",
-                             row, user);
+                             row, name);
         }
     }
     return GBT_OK;
@@ -121,15 +121,15 @@ static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* `user` names the objective or metric. */
-static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *user,
+/* `name` names the objective or metric. */
+static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
                                        const gbti_objective_config *config,
                                        const gbti_meta_info *info, gbt_error *error) {
     GBTI_TRY(gbti_check_label_columns(config, info, error));
     if (by_queries) {
-        GBTI_TRY(gbti_check_one_query_weight(user, info, error));
+        GBTI_TRY(gbti_check_one_query_weight(name, info, error));
     }
-    GBTI_TRY(gbti_check_label_kind(kind, user, config, info, error));
+    GBTI_TRY(gbti_check_label_kind(kind, name, config, info, error));
     return gbti_check_has_queries(config, info, error);
 }
 

@@ -1,10 +1,10 @@
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
-static void gbti_sort_ascending(const gbti_meta_info *info, bool by_size,
+static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
                                 const gbti_row_sorter *sorter) {
     for (size_t row = 0; row < info->rows; row++) {
         sorter->items.keys[row] =
-            gbti_sort_key(by_size ? fabsf(info->labels[row]) : info->labels[row]);
+            gbti_sort_key(by_magnitude ? fabsf(info->labels[row]) : info->labels[row]);
         sorter->items.payload[row] = (uint32_t)row;
     }
     gbti_sort_keys(sorter->items, sorter->spare, info->rows);
@@ -24,8 +24,8 @@ static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_
     return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
-static void gbti_weigh_queries(const void *context, size_t first, size_t count,
-                               gbti_weighted_loss *out) {
+static void gbti_query_weight_terms(const void *context, size_t first, size_t count,
+                                    gbti_weighted_loss *out) {
     const gbti_meta_info *info = (const gbti_meta_info *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
@@ -51,7 +51,8 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
     }
     gbti_heap *heap = ctx->heap;
     gbti_weighted_loss weights;
-    GBTI_TRY(gbti_add_up(ctx, gbti_query_count(info), gbti_weigh_queries, info, &weights, error));
+    GBTI_TRY(
+        gbti_add_up(ctx, gbti_query_count(info), gbti_query_weight_terms, info, &weights, error));
     info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));

@@ -9,16 +9,16 @@ static size_t gbti_queries_per_range(const gbti_meta_info *info) {
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_lambdarank_row *ranked;
-    uint32_t *ranks;         /* in the spares that sorting is done with */
-    gbti_lambda_sums *pulls; /* by rank */
-    gbti_sum *costs;         /* laid out as the position bias is */
+    uint32_t *ranks;           /* in the spares that sorting is done with */
+    gbti_lambda_sums *lambdas; /* by rank */
+    gbti_sum *costs;           /* laid out as the position bias is */
 } gbti_query_scratch;
 
 typedef struct gbti_ranking {
     const gbti_objective_config *objective;
     const gbti_meta_info *info;
     gbti_position_bias bias;
-    uint64_t stream;
+    uint64_t rng_key;
     const float *margins;
     gbti_gradient_pair *out;
     gbti_query_scratch *scratch; /* per worker */
@@ -43,25 +43,25 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
 }
 
 /* Returns the total of the lambdas. */
-static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query,
-                               gbti_lambda_sums *pulls) {
+static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
+                                       gbti_lambda_sums *lambdas) {
     int64_t total = 0;
-    memset(pulls, 0, query.count * sizeof *pulls);
+    memset(lambdas, 0, query.count * sizeof *lambdas);
     for (uint32_t rank = 0; rank < query.count; rank++) {
-        gbti_pair_sampler partners =
-            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->stream);
-        for (uint32_t i = 0; i < partners.count; i++) {
-            uint32_t partner = gbti_paired_rank(work->info, &query, &partners, i);
-            gbti_pair_lambda pull;
-            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, partner, rank,
-                                         &pull)) {
-                pulls[pull.better].g -= pull.lambda;
-                pulls[pull.better].h += pull.h;
-                pulls[pull.better].clicked_cost += pull.clicked_cost;
-                pulls[pull.worse].g += pull.lambda;
-                pulls[pull.worse].h += pull.h;
-                pulls[pull.worse].unclicked_cost += pull.unclicked_cost;
-                total += pull.lambda;
+        gbti_pair_sampler sampler =
+            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->rng_key);
+        for (uint32_t i = 0; i < sampler.count; i++) {
+            uint32_t other_rank = gbti_paired_rank(work->info, &query, &sampler, i);
+            gbti_pair_lambda pair;
+            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, other_rank, rank,
+                                         &pair)) {
+                lambdas[pair.better].g -= pair.lambda;
+                lambdas[pair.better].h += pair.h;
+                lambdas[pair.better].clicked_cost += pair.clicked_cost;
+                lambdas[pair.worse].g += pair.lambda;
+                lambdas[pair.worse].h += pair.h;
+                lambdas[pair.worse].unclicked_cost += pair.unclicked_cost;
+                total += pair.lambda;
             }
         }
     }
@@ -73,26 +73,26 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     const gbti_query_scratch *scratch = &work->scratch[worker];
     for (size_t index = begin; index < end; index++) {
         gbti_query query = gbti_rank_query(work, index, scratch);
-        int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
+        int64_t total = gbti_accumulate_lambdas(work, query, scratch->lambdas);
         double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
         for (size_t position = 0; position < query.count; position++) {
-            gbti_lambda_sums pulls = scratch->pulls[query.ranks[position]];
-            work->out[query.first + position] = gbti_lambda_gradient(pulls, scale);
+            gbti_lambda_sums lambdas = scratch->lambdas[query.ranks[position]];
+            work->out[query.first + position] = gbti_lambda_gradient(lambdas, scale);
             if (position < work->bias.positions) {
                 gbti_sum *costs = scratch->costs + 2 * position;
-                gbti_sum_add(&costs[0], gbti_position_cost(&query, pulls.clicked_cost));
-                gbti_sum_add(&costs[1], gbti_position_cost(&query, pulls.unclicked_cost));
+                gbti_sum_add(&costs[0], gbti_position_cost(&query, lambdas.clicked_cost));
+                gbti_sum_add(&costs[1], gbti_position_cost(&query, lambdas.unclicked_cost));
             }
         }
     }
 }
 
-static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
-                                          gbti_query_scratch *scratch, gbt_error *error) {
+static gbt_status gbti_alloc_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
+                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
     scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_CALLOC(heap, scratch->pulls, longest, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->lambdas, longest, error));
     return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
 }
 
@@ -101,17 +101,17 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient_pair *out, gbt_error *error) {
     const gbti_context *ctx = &job->ctx;
     const gbti_meta_info *info = &job->dataset->info;
-    uint64_t stream = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-                                        gbti_comm_first_row(ctx->comm));
-    gbti_ranking work = {&job->objective, info, job->position_bias, stream, margins, out, NULL};
+    uint64_t rng_key = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                         gbti_comm_first_row(ctx->comm));
+    gbti_ranking work = {&job->objective, info, job->position_bias, rng_key, margins, out, NULL};
     size_t queries = gbti_query_count(info);
     size_t grain = gbti_queries_per_range(info);
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
     size_t longest = gbti_longest_query(info);
     GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_take_query_scratch(ctx->heap, longest, work.bias.positions,
-                                         &work.scratch[worker], error));
+        GBTI_TRY(gbti_alloc_query_scratch(ctx->heap, longest, work.bias.positions,
+                                          &work.scratch[worker], error));
     }
     gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
     gbti_sum *costs = work.scratch[0].costs;

@@ -1,7 +1,7 @@
 /* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
  */
 
-static bool gbti_classifies_two(const gbti_objective_config *config) {
+static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
     return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
            config->kind == GBTI_HINGE;
 }
@@ -11,7 +11,7 @@ static bool gbti_classifies_two(const gbti_objective_config *config) {
 static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
                                           const gbti_objective_config *config, gbti_meta_info *info,
                                           gbt_error *error) {
-    if (!gbti_classifies_two(config)) {
+    if (!gbti_is_binary_classifier(config)) {
         return GBT_OK;
     }
     size_t count = info->rows * info->label_columns;

@@ -16,24 +16,24 @@ typedef struct gbti_term_sums {
 typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
                                gbti_weighted_loss *out);
 
-typedef struct gbti_summing {
+typedef struct gbti_sum_loop {
     gbti_terms_job job;
     const void *context;
     gbti_term_sums *sums; /* per worker */
-} gbti_summing;
+} gbti_sum_loop;
 
 /* Where a term is added depends on its value, which would stall the making of the next one. So a
  * batch is made first. */
 #define GBTI_TERMS_PER_BATCH 128
 
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_summing *summing = (const gbti_summing *)context;
-    gbti_term_sums *sums = &summing->sums[worker];
+    const gbti_sum_loop *loop = (const gbti_sum_loop *)context;
+    gbti_term_sums *sums = &loop->sums[worker];
     gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
     size_t unit_weights = 0;
     for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
         size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
-        summing->job(summing->context, first, count, batch);
+        loop->job(loop->context, first, count, batch);
         for (size_t i = 0; i < count; i++) {
             gbti_sum_add(&sums->loss, batch[i].loss);
             if (batch[i].weight == 1) {
@@ -52,8 +52,8 @@ static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t g
     size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
-    gbti_summing summing = {job, context, sums};
-    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &summing);
+    gbti_sum_loop loop = {job, context, sums};
+    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &loop);
     for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);

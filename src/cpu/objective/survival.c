@@ -15,7 +15,7 @@ typedef struct gbti_cox_work {
     gbti_cox cox;
 } gbti_cox_work;
 
-static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_run_cox_blocks(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cox_work *work = (const gbti_cox_work *)context;
     (void)worker;
     for (size_t block = begin; block < end; block++) {
@@ -29,10 +29,10 @@ static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
+static void gbti_run_cox_step(gbti_cox_work *work, gbti_cox_step step) {
     work->step = step;
     gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
-                      GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
+                      GBTI_COX_BLOCKS_PER_RANGE, gbti_run_cox_blocks, work);
 }
 
 static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
@@ -54,26 +54,26 @@ static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *i
     if (!cox->places || !cox->blocks) {
         return gbti_out_of_memory(ctx->heap, error);
     }
-    gbti_take_cox_step(work, GBTI_ADD_RISKS);
+    gbti_run_cox_step(work, GBTI_ADD_RISKS);
     gbti_cox_join_risks(cox);
     return GBT_OK;
 }
 
-static gbt_status gbti_gradients_by_risk(const gbti_context *ctx, const gbti_meta_info *info,
-                                         const float *margins, gbti_gradient_pair *out,
-                                         gbt_error *error) {
+static gbt_status gbti_gradients_by_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                              const float *margins, gbti_gradient_pair *out,
+                                              gbt_error *error) {
     gbti_cox_work work;
     work.out = out;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
-    gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
+    gbti_run_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
-    gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
+    gbti_run_cox_step(&work, GBTI_WRITE_GRADIENTS);
     return GBT_OK;
 }
 
-static gbt_status gbti_total_risks(const gbti_context *ctx, const gbti_meta_info *info,
-                                   const float *margins, gbti_weighted_loss *totals,
-                                   gbt_error *error) {
+static gbt_status gbti_total_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                       const float *margins, gbti_weighted_loss *totals,
+                                       gbt_error *error) {
     gbti_cox_work work;
     GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
     return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,

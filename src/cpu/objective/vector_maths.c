@@ -30,12 +30,12 @@ GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
 }
 
 /* The limit comes first, since min and max give their second operand if it is NaN. */
-GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float floor) {
-    return _mm256_max_ps(_mm256_set1_ps(floor), values);
+GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
+    return _mm256_max_ps(_mm256_set1_ps(lower), values);
 }
 
-GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float ceiling) {
-    return _mm256_min_ps(_mm256_set1_ps(ceiling), values);
+GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float upper) {
+    return _mm256_min_ps(_mm256_set1_ps(upper), values);
 }
 
 GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
@@ -47,8 +47,8 @@ GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
 GBTI_AVX2 static inline __m256 gbti_sigmoidf_x8(__m256 x) {
     const __m256 one = _mm256_set1_ps(1);
     __m256 negated = _mm256_sub_ps(_mm256_setzero_ps(), x);
-    __m256 odds = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
-    return _mm256_div_ps(one, _mm256_add_ps(odds, one));
+    __m256 exps = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
+    return _mm256_div_ps(one, _mm256_add_ps(exps, one));
 }
 
 /* One output's margins of eight rows. */
@@ -60,19 +60,19 @@ GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t s
 
 /* gbti_softmax of eight rows, but for the division: class i's odds go to the eight floats from
  * odds[i * stride] on, and the rows' totals are returned. */
-GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t classes,
-                                                    float *odds, size_t stride) {
+GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
+                                                    float *exps, size_t stride) {
     __m256 largest = gbti_load_strided_x8(margins, classes);
     for (size_t i = 0; i < classes; i++) {
         __m256 column = gbti_load_strided_x8(margins + i, classes);
-        _mm256_storeu_ps(odds + i * stride, column);
+        _mm256_storeu_ps(exps + i * stride, column);
         largest = _mm256_max_ps(column, largest);
     }
     __m256d low = _mm256_setzero_pd();
     __m256d high = _mm256_setzero_pd();
     for (size_t i = 0; i < classes; i++) {
-        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(odds + i * stride), largest));
-        _mm256_storeu_ps(odds + i * stride, column);
+        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(exps + i * stride), largest));
+        _mm256_storeu_ps(exps + i * stride, column);
         low = _mm256_add_pd(low, _mm256_cvtps_pd(_mm256_castps256_ps128(column)));
         high = _mm256_add_pd(high, _mm256_cvtps_pd(_mm256_extractf128_ps(column, 1)));
     }

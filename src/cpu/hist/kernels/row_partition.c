@@ -4,41 +4,43 @@
  * has one span of each shard's list, in ascending order. So splitting a node moves no row between
  * shards, and no two threads write to the same margins. */
 
-#define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
-#define GBTI_SHARDS_PER_THREAD 4
+#define GBTI_MIN_CHUNK_ROWS GBTI_TUNED(2048, 16)
+#define GBTI_ROW_CHUNKS_PER_THREAD 4
 /* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
-#define GBTI_CACHED_SHARD_ROWS GBTI_TUNED(32768, 32)
-#define GBTI_MOST_CACHED_SHARDS 256
+#define GBTI_CACHED_CHUNK_ROWS GBTI_TUNED(32768, 32)
+#define GBTI_MAX_CACHED_CHUNKS 256
 
 typedef struct gbti_span {
     uint32_t begin, end;
 } gbti_span;
 
 typedef struct gbti_row_partition {
-    size_t count;
-    size_t rows_each; /* but for the last */
-    uint32_t *list;
+    size_t chunk_count;
+    size_t chunk_rows; /* but for the last */
+    uint32_t *row_indices;
 } gbti_row_partition;
 
 /* Spilled bins have a shard for each page. */
-static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_host_bins *binned, size_t threads,
-                                   gbti_row_partition *shards, gbt_error *error) {
+static gbt_status gbti_make_row_partition(gbti_heap *heap, const gbti_host_bins *binned,
+                                          size_t threads, gbti_row_partition *partition,
+                                          gbt_error *error) {
     size_t rows = binned->rows;
-    size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
+    size_t count = gbti_max(rows / GBTI_MIN_CHUNK_ROWS, 1);
     if (count > threads) {
-        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_SHARD_ROWS, GBTI_MOST_CACHED_SHARDS);
-        size_t each = gbti_max(GBTI_SHARDS_PER_THREAD, to_fit_cache / threads);
-        count = gbti_min(count / threads, each) * threads;
+        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_CHUNK_ROWS, GBTI_MAX_CACHED_CHUNKS);
+        size_t per_thread = gbti_max(GBTI_ROW_CHUNKS_PER_THREAD, to_fit_cache / threads);
+        count = gbti_min(count / threads, per_thread) * threads;
     }
-    shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
-    shards->count = gbti_divide_up(rows, shards->rows_each);
-    return GBTI_RESERVE(heap, shards->list, rows, error);
+    partition->chunk_rows =
+        binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
+    partition->chunk_count = gbti_divide_up(rows, partition->chunk_rows);
+    return GBTI_RESERVE(heap, partition->row_indices, rows, error);
 }
 
-static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
+static size_t gbti_count_rows(const gbti_span *spans, size_t chunk_count) {
     size_t rows = 0;
-    for (size_t shard = 0; shard < shards; shard++) {
-        rows += spans[shard].end - spans[shard].begin;
+    for (size_t chunk = 0; chunk < chunk_count; chunk++) {
+        rows += spans[chunk].end - spans[chunk].begin;
     }
     return rows;
 }
@@ -47,26 +49,26 @@ static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
 typedef struct gbti_row_cursor {
     const uint32_t *list;
     const gbti_span *span;
-    size_t passed; /* rows from the start of `span`, which may reach past its end */
-    size_t left;
+    size_t skipped; /* rows from the start of `span`, which may reach past its end */
+    size_t remaining;
 } gbti_row_cursor;
 
 /* Copies out the next rows, at most `capacity`, and returns how many. */
 static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t capacity) {
-    size_t count = gbti_min(capacity, cursor->left);
+    size_t count = gbti_min(capacity, cursor->remaining);
     for (size_t copied = 0; copied < count;) {
         size_t length = cursor->span->end - cursor->span->begin;
-        if (cursor->passed >= length) {
-            cursor->passed -= length;
+        if (cursor->skipped >= length) {
+            cursor->skipped -= length;
             cursor->span++;
             continue;
         }
-        size_t taken = gbti_min(length - cursor->passed, count - copied);
-        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->passed,
+        size_t taken = gbti_min(length - cursor->skipped, count - copied);
+        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->skipped,
                taken * sizeof *rows);
-        cursor->passed += taken;
+        cursor->skipped += taken;
         copied += taken;
     }
-    cursor->left -= count;
+    cursor->remaining -= count;
     return count;
 }
