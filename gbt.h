@@ -31245,7 +31245,7 @@ GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
 
 /* ======== cpu/objective/vector_maths.c ======== */
 
-/* Exponentials of eight floats at a time, with the very bits of rules/maths/maths.h. */
+/* exp, sigmoid and softmax of eight floats at a time, with the same bits as rules/maths/maths.h. */
 
 #ifdef GBTI_HAS_AVX2
 
@@ -31276,7 +31276,7 @@ GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
     return _mm256_cvtpd_ps(_mm256_mul_pd(_mm256_add_pd(_mm256_mul_pd(r, odd), even), power));
 }
 
-/* The limit comes first, since min and max give their second operand if it is NaN. */
+/* The limit is the first operand, since min and max return the second if it is NaN. */
 GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
     return _mm256_max_ps(_mm256_set1_ps(lower), values);
 }
@@ -31305,8 +31305,8 @@ GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t s
                           first[7 * stride]);
 }
 
-/* gbti_softmax of eight rows, but for the division: class i's odds go to the eight floats from
- * odds[i * stride] on, and the rows' totals are returned. */
+/* gbti_softmax of eight rows, without the division. Writes the exponentials of class i to the eight
+ * floats at exps[i * stride], and returns the rows' totals. */
 GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
                                                     float *exps, size_t stride) {
     __m256 largest = gbti_load_strided_x8(margins, classes);
@@ -31330,9 +31330,9 @@ GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t
 
 /* ======== cpu/objective/sum_terms.c ======== */
 
-/* The parallel loop that ends in two exact totals, over all ranks. */
+/* Sums losses and weights exactly, over all threads and ranks. */
 
-/* About as many outputs of rows as are worth waking a thread for. */
+/* About the fewest values (rows x outputs) that are worth waking a thread for. */
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
 
 /* A multiple of eight, so that only the last range leaves rows to scalar code. */
@@ -31354,8 +31354,8 @@ typedef struct gbti_sum_loop {
     gbti_term_sums *sums; /* per worker */
 } gbti_sum_loop;
 
-/* Where a term is added depends on its value, which would stall the making of the next one. So a
- * batch is made first. */
+/* The address that an exact sum adds a term to depends on the term's value, which would stall the
+ * computing of the next. So terms are computed in batches, and then added. */
 #define GBTI_TERMS_PER_BATCH 128
 
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
@@ -31399,8 +31399,8 @@ static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t g
 
 /* ======== cpu/objective/gather_rows.c ======== */
 
-/* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
- * copy of the whole set's labels, weights and margins. */
+/* Gathers all ranks' labels, weights and margins on every rank. This is for results that cannot be
+ * summed over ranks, such as those that need all rows sorted. */
 
 /* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
  * number. */
@@ -31414,8 +31414,8 @@ static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **valu
     return GBT_OK;
 }
 
-/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The copies
- * go on the context's heap. */
+/* Replaces this rank's `info` and `margins` with those of all ranks, without query ids or upper
+ * bounds. `margins` may be null. The copies are allocated on the context's heap. */
 static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
                                   const float **margins, gbt_error *error) {
     if (gbti_comm_size(ctx->comm) == 1) {
@@ -31441,18 +31441,19 @@ static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_
 
 /* ======== cpu/objective/ranking.c ======== */
 
-/* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
+/* LambdaRank's gradients on the CPU, by rules/objective/lambdarank.h. A thread takes whole
+ * queries. */
 
 static size_t gbti_queries_per_range(const gbti_meta_info *info) {
     size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
-/* One worker's, for the longest query. */
+/* One thread's scratch memory, sized for the longest query. */
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_lambdarank_row *ranked;
-    uint32_t *ranks;           /* in the spares that sorting is done with */
+    uint32_t *ranks;           /* reuses the sorter's spare keys */
     gbti_lambda_sums *lambdas; /* by rank */
     gbti_sum *costs;           /* laid out as the position bias is */
 } gbti_query_scratch;
@@ -31485,7 +31486,7 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
     return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
 }
 
-/* Returns the total of the lambdas. */
+/* Sums the lambdas of a query's pairs for each row, and returns their total. */
 static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
                                        gbti_lambda_sums *lambdas) {
     int64_t total = 0;
@@ -31573,7 +31574,7 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
 
 /* ======== cpu/objective/survival.c ======== */
 
-/* The steps of rules/objective/cox.h on the CPU. */
+/* Cox regression's gradients and loss on the CPU, by rules/objective/cox.h. */
 
 #define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
 
@@ -31657,7 +31658,7 @@ static gbt_status gbti_total_risk_sets(const gbti_context *ctx, const gbti_meta_
 
 /* ======== cpu/objective/gradients.c ======== */
 
-/* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
+/* Gradients on the CPU. The AVX2 kernels return the same bits as gbti_row_gradients. */
 
 typedef struct gbti_gradient_work {
     const gbti_objective_config *objective;
@@ -31672,7 +31673,7 @@ GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, s
     return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
 }
 
-/* With scale_pos_weight where the label is 1. */
+/* The row weights, times scale_pos_weight where the label is 1. */
 GBTI_AVX2 static inline __m256 gbti_class_weighted_x8(gbti_gradient_work work, size_t row,
                                                       __m256 labels) {
     const __m256 one = _mm256_set1_ps(1);
@@ -31722,7 +31723,7 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
     }
 }
 
-/* The odds wait where their gradients will go. */
+/* The exponentials are stored in `out` until the gradients replace them. */
 GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
                                         size_t end) {
     const gbti_gradient_work work = *shared;
@@ -31742,7 +31743,8 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
     }
 }
 
-/* Returns the first row that it has left. */
+/* Returns the first row that is left for the scalar code. An objective gets a kernel only by its
+ * loss, never by its link. */
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
     const gbti_objective_config *config = work->objective;
     const gbti_objective *objective = gbti_objective_of(config->kind);
@@ -31778,7 +31780,8 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
-/* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
+/* Every thread gets some rows, so that a short table's gradients are in the cache of the thread
+ * that quantises them. */
 static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
     size_t rows = work->info->rows;
     gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
@@ -31787,6 +31790,7 @@ static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work 
                       gbti_gradients_of_rows, work);
 }
 
+/* One output of an objective whose loss is smoothed; see rules/objective/residual_scale.h. */
 typedef struct gbti_smoothing {
     const gbti_gradient_work *work;
     uint32_t output;
@@ -31879,7 +31883,7 @@ typedef struct gbti_evaluation {
 
 #define GBTI_MAX_VECTOR_CLASSES 128
 
-/* These two return how many rows they have done. */
+/* These two apply the link in place, and return how many rows they have done. */
 GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
     rows -= rows % GBTI_FLOAT_LANES;
     for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
@@ -31947,6 +31951,7 @@ typedef struct gbti_curve_work {
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
+/* The area under one output's ROC or precision-recall curve. Tied predictions make one step. */
 static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
                             const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->info->rows;
@@ -31999,6 +32004,7 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     return GBT_OK;
 }
 
+/* The best AMS over the thresholds. */
 static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
                                         gbt_error *error) {
     size_t count = work->info->rows;
@@ -32020,7 +32026,7 @@ static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weight
 
 typedef struct gbti_query_work {
     const gbti_evaluation *evaluation;
-    gbti_row_sorter sorter; /* each query uses its own rows' part */
+    gbti_row_sorter sorter; /* each query sorts in the part for its own rows */
 } gbti_query_work;
 
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
@@ -32102,27 +32108,28 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metr
 
 /* ======== bins/cuts/column_view.c ======== */
 
-/* Reads a sparse matrix by columns, without a copy of all its values.
+/* Reads a sparse matrix by columns, without copying all its values.
  *
- * The bins list each column's rows anyway, so a CSR matrix is turned straight into those lists. Its
- * values are turned a panel of columns at a time, anew for each pass. */
+ * The bins need each column's row numbers anyway, so those of a CSR matrix are transposed straight
+ * into their arrays. The values are transposed a panel (a range of columns) at a time, again in
+ * each pass. */
 
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
-#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
+#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the hardware prefetches such rows */
 #define GBTI_MIN_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
-/* A share of the rows counts for every column, so it should have this many entries for each. */
+/* Each chunk of rows has a counter per column, so it should have this many entries per column. */
 #define GBTI_CHUNK_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
 
-/* It must not move. */
+/* It must not be moved, since `x` may point to it. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
     uint64_t *entry_starts; /* borrowed: the CSC form, without its values */
     uint32_t *entry_rows;
-    size_t listed_columns; /* the columns whose rows the bins have by now */
+    size_t listed_columns; /* the columns whose `entry_rows` are filled in */
     size_t chunk_count, chunk_rows;
-    size_t *next;      /* per share of the rows and column: where its next entry goes */
-    uint32_t *cursors; /* per row: its entries before `end` */
+    size_t *next;      /* per chunk and column: where its next entry goes */
+    uint32_t *cursors; /* per row: how many of its entries lie before `end` */
 
     size_t first, end; /* the panel's columns */
     float *values;
@@ -32142,8 +32149,8 @@ static void gbti_count_chunk_entries(void *context, size_t begin, size_t end, si
     }
 }
 
-/* A panel takes a short stretch of each row, which the processor cannot foresee. GCC drops a call
- * to a function that only prefetches. */
+/* A panel reads a short part of each row, which the hardware does not prefetch. This is inlined
+ * since GCC drops a call to a function that only prefetches. */
 GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t cursor) {
     size_t entry = gbti_line_start(x, row) + cursor;
     gbti_prefetch((const char *)x->indices + entry * gbti_type_size(x->index_type));
@@ -32205,7 +32212,7 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     view->listed_columns = first <= view->listed_columns ? gbti_max(view->listed_columns, view->end)
                                                          : view->listed_columns;
 
-    /* Each share has stopped where the next one began. */
+    /* Reset the positions: each chunk has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
         for (size_t chunk = view->chunk_count - 1; chunk > 0; chunk--) {
             size_t *next = view->next + chunk * x->columns + column;
@@ -32215,7 +32222,7 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     }
 }
 
-/* A column takes the entries of one share after another, so its rows rise. */
+/* A column gets the entries of one chunk after another, so its rows ascend. */
 static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
@@ -32239,8 +32246,8 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
         starts[column + 1] = total;
         longest = gbti_max(longest, total - (size_t)starts[column]);
     }
-    /* A panel ends at a whole column. Without room for one more, a last small panel would cost
-     * another visit to every row. */
+    /* A panel ends at a whole column. Without space for one more, there could be a small last
+     * panel, which would cost another pass over the rows. */
     size_t wanted = entries / GBTI_PANELS_PER_PASS + longest;
     view->capacity = gbti_min(entries, gbti_max(wanted, GBTI_MIN_PANEL_ENTRIES));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));
@@ -32287,7 +32294,8 @@ static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
 
 /* ======== bins/cuts/column_strips.c ======== */
 
-/* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
+/* Reads a matrix by columns. Adjacent columns share cache lines, so several are read together, as a
+ * strip. */
 
 #define GBTI_MAX_STRIP_WIDTH GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
@@ -32295,7 +32303,7 @@ static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
 /* Loops of this fixed length become vector instructions at -O2. */
 #define GBTI_VALUES_AT_ONCE 8
 
-/* A window of a dense matrix, column after column. */
+/* Some rows of a dense strip, column-major. */
 typedef struct gbti_strip_block {
     float columns[GBTI_MAX_STRIP_WIDTH][GBTI_STRIP_ROWS];
 } gbti_strip_block;
@@ -32307,18 +32315,18 @@ typedef struct gbti_entries {
     size_t count;
 } gbti_entries;
 
-/* `strip_column` is the column's place in the strip. */
+/* `strip_column` counts from the strip's first column. */
 typedef void (*gbti_entry_visitor)(void *context, size_t strip_column, gbti_entries entries);
 
-/* Here and below, a sparse matrix is one of columns; see column_view.c. */
+/* Here and below, a sparse matrix is CSC or a column view; see column_view.c. */
 static size_t gbti_max_column_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
-/* How one pass over a matrix's values is shared out. */
+/* How one pass over a matrix is divided among the threads. */
 typedef struct gbti_strips {
     const gbt_matrix *x;
-    size_t width; /* enough to use whole cache lines, but not so much that a thread gets nothing */
+    size_t width; /* fills cache lines, unless a thread would get no strip */
     size_t workers;
     gbti_pool pool;
 } gbti_strips;
@@ -32372,7 +32380,7 @@ static inline bool gbti_any_missing(const float *values, size_t count) {
     return any != 0;
 }
 
-/* Closes the gaps in `values`, and lists the rows that are left. */
+/* Removes the missing values in place, and lists the rows of the others. */
 static gbti_entries gbti_drop_missing(float *values, gbti_window window, uint32_t *rows) {
     gbti_entries entries = {values, rows, 0};
     for (size_t i = 0; i < window.rows; i++) {
@@ -32441,7 +32449,7 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t s
     }
 }
 
-/* Shows `visit` all entries of the columns from `first` to before `end`, some at a time. */
+/* Calls `visit` with all entries of the columns from `first` to before `end`, a block at a time. */
 static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_entry_visitor visit,
                             void *context) {
     if (!gbti_is_sparse(x)) {
@@ -32464,15 +32472,16 @@ static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worke
     loop->job(loop->context, loop->first + begin, loop->first + end, worker);
 }
 
-/* Runs `job` on the columns from `first` to before `end`, in strips of at most the planned width.
- * It may read those of its own strip. */
+/* Runs `job` in parallel on the columns from `first` to before `end`, in strips of at most the
+ * planned width. A job may read only the columns of its own strip. */
 static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end, gbti_range_job job,
                             void *context) {
     gbti_column_view *view = gbti_panels_of(strips->x);
     gbti_pool workers = strips->pool;
     workers.threads = strips->workers;
 
-    /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
+    /* Start at the panel that the last pass left loaded, and wrap around, to save transposing it
+     * again. */
     bool loaded = view && gbti_panel_lies_within(view, first, end);
     gbti_strip_loop loop = {job, context, loaded ? view->first : first};
     for (size_t left = end - first; left > 0; loaded = false) {
@@ -32490,30 +32499,31 @@ static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end,
 
 /* ======== bins/cuts/column_stats.c ======== */
 
-/* The first pass over the training values. It checks them, and learns of each column what decides
- * how it is cut. */
+/* The first pass over the training values. It checks them, and collects for each column the
+ * statistics that decide how it is cut. */
 
 typedef struct gbti_column_stats {
-    size_t present;  /* values */
-    size_t weighted; /* those in rows that have weight */
+    size_t present;  /* values that are not missing */
+    size_t weighted; /* those in rows with a weight above 0 */
     float largest;   /* 0 if there is no value */
     bool untrainable;
-    /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
+    /* The distinct sort keys of the weighted values, unordered. It stops at max_bin + 1. */
     uint32_t *distinct;
     uint32_t distinct_count;
 } gbti_column_stats;
 
-/* What cuts are made from. */
+/* The matrix and the settings that cuts are computed from. */
 typedef struct gbti_cut_source {
     const gbt_matrix *x;
     const float *weights; /* or null */
     const uint32_t *category_limits;
     uint32_t max_bin;
-    /* Where `x` stands in the whole table, which may have other batches and ranks. */
+    /* The position of `x` in the whole table, which may have other batches and ranks. */
     uint64_t first_row, table_rows;
 } gbti_cut_source;
 
-/* For each column, a sum over its values and their rows that no order or batch size changes. */
+/* A checksum of each column's values and their row numbers, whatever the order or the batch
+ * size. */
 typedef struct gbti_checksums {
     uint64_t *sums;
     uint32_t first_row; /* of the matrix that is being added */
@@ -32523,9 +32533,10 @@ typedef struct gbti_stats_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
     gbti_column_stats *column_stats;
-    /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
+    /* A hash set of keys per thread and column of a strip. No value has the key 0, which marks an
+     * empty slot. */
     uint32_t *tables;
-    uint32_t table_bits; /* of the largest */
+    uint32_t table_bits; /* log2 of the largest set's size */
     gbti_strips strips;
 } gbti_stats_job;
 
@@ -32595,7 +32606,7 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
-/* Any change to the value changes this, since its factor is odd. */
+/* Any change to the value changes the checksum, since it is multiplied by an odd number. */
 GBTI_INLINED uint64_t gbti_entry_checksum(float value, uint32_t row) {
     uint32_t row_hash = (row + 1) * GBTI_KEY_HASH_FACTOR;
     return (uint64_t)(gbti_float_bits(value) ^ row_hash) * (row_hash | 1);
@@ -32672,7 +32683,7 @@ static size_t gbti_max_distinct(const gbti_cut_source *source, size_t column) {
     return gbti_min(gbti_max_column_entries(source->x, column), (size_t)source->max_bin + 1);
 }
 
-/* A table stays three quarters empty, so that most probes are the only one. */
+/* A hash set stays three quarters empty, so that most lookups take one probe. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
     size_t max_keys = 0;
     for (size_t column = first; column < end; column++) {
@@ -32711,7 +32722,8 @@ static gbt_status gbti_alloc_column_stats(gbti_heap *heap, const gbti_cut_source
     return GBT_OK;
 }
 
-/* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
+/* Computes every column's statistics, on the context's heap. Adds to `checksums`, unless that is
+ * null. */
 static gbt_status gbti_compute_column_stats(const gbti_context *ctx, const gbti_cut_source *source,
                                             const gbti_checksums *checksums,
                                             gbti_column_stats **column_stats, gbt_error *error) {
@@ -32748,7 +32760,7 @@ static void gbti_free_column_stats(gbti_heap *heap, gbti_column_stats *column_st
 
 /* Draws the samples that rules/tree/cut_sample.h describes, from a strip of columns. */
 
-/* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
+/* The inputs for sampling one matrix, which may be only a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
     const gbti_column_stats *column_stats; /* of the whole table */
@@ -32768,7 +32780,7 @@ typedef struct gbti_picked_entries {
     uint16_t indices[GBTI_STRIP_ROWS];
 } gbti_picked_entries;
 
-/* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
+/* Which rows of a block are sampled at a rate of one in 2^shift. A strip's columns share this. */
 typedef struct gbti_picked_block {
     bool is_valid;
     uint32_t first_row, shift;
@@ -32779,7 +32791,7 @@ typedef struct gbti_picked_block {
 typedef struct gbti_sampled_strip {
     const gbti_sampler *sampler;
     size_t first_column;
-    gbti_column_sample *samples; /* for each lane */
+    gbti_column_sample *samples; /* per column of the strip */
     gbti_picked_block block;
     gbti_picked_entries picked;
 } gbti_sampled_strip;
@@ -32812,12 +32824,13 @@ static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t colum
     return gbti_value_slot_count(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
-/* Rows without weights weigh 1, since other parts of the table may have them. */
+/* A row without a weight counts as 1, since other parts of the table may have weights. */
 static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
-/* The sample of a matrix's rows for one shift. A loop keeps a copy of this in registers. */
+/* Decides which rows are sampled, for one shift. It is copied so that a loop keeps it in
+ * registers. */
 typedef struct gbti_row_picker {
     const gbti_sample_weighting *weighting;
     const float *weights;
@@ -32842,8 +32855,8 @@ static inline bool gbti_picks_row(gbti_row_picker picker, size_t row) {
                                        picker.weights[row]);
 }
 
-/* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
- * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+/* An upper bound on the rows that this matrix adds to the sample of a column, given its `weighted`
+ * values here. `sampled_rows` starts zeroed, and caches the count for each shift. */
 static size_t gbti_max_sampled_rows(const gbti_sampler *sampler, size_t column, size_t weighted,
                                     size_t *sampled_rows) {
     uint32_t shift = gbti_column_shift(sampler, column);
@@ -32880,7 +32893,7 @@ static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row
     block->shift = shift;
 }
 
-/* A dense matrix's entries lie in one block. They are not empty. */
+/* The entries of a dense matrix all lie in one block. There is at least one. */
 static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *strip,
                                                           gbti_entries entries, uint32_t shift) {
     uint32_t first_row = entries.rows[0] - entries.rows[0] % GBTI_STRIP_ROWS;
@@ -32978,7 +32991,8 @@ static void gbti_sample_entries(void *context, size_t strip_column, gbti_entries
     }
 }
 
-/* Adds the matrix to the samples of the columns from `first` to before `end`, which have room. */
+/* Adds the matrix to the samples of the columns from `first` to before `end`. The caller has
+ * reserved the space. */
 static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_t end,
                                 gbti_column_sample *samples) {
     if (!gbti_any_needs_sample(sampler, first, end)) {
@@ -32992,7 +33006,7 @@ static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_
     gbti_read_strip(sampler->source->x, first, end, gbti_sample_entries, &strip);
 }
 
-/* Ends a sample: the values in its slots join its items, which have room for them. */
+/* Finishes a sample by appending the distinct values in its slots, for which it has space. */
 static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count) {
     for (uint32_t i = 0; i < slot_count; i++) {
         uint64_t candidate = sample->slots[i];
@@ -33009,13 +33023,13 @@ static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count
 
 /* ======== bins/cuts/cuts.c ======== */
 
-/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few
- * values, and else from a sorted sample. */
+/* Finds the cuts that rules/tree/cuts.h describes. A column with few distinct values is cut from
+ * its statistics alone, and any other from a sorted sample. */
 
-/* A worker's room for the samples of one strip. */
+/* One thread's scratch memory for the samples of one strip. */
 typedef struct gbti_sample_scratch {
-    gbti_sort_items samples; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;         /* `slot_count` for each lane */
+    gbti_sort_items samples; /* keys and any weights' bits, `capacity` per column */
+    uint64_t *slots;         /* `slot_count` per column */
     gbti_sort_items spare;
     uint64_t *weight_through;
 } gbti_sample_scratch;
@@ -33026,7 +33040,7 @@ typedef struct gbti_cut_job {
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
     gbti_sample_scratch *worker_scratch;
-    gbti_cuts *cuts; /* with room for the most bins that each column may get */
+    gbti_cuts *cuts; /* with space for each column's most bins */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -33097,7 +33111,7 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-/* Finds the most keys that any column sorts, and the most slots that any has. */
+/* Sets `capacity` and `slot_count` to the most that any column needs. */
 static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
@@ -33145,7 +33159,7 @@ static void gbti_choose_sampler_weighting(gbti_sampler *sampler) {
     gbti_choose_weighting(&exponents, source->max_bin, &sampler->weighting);
 }
 
-/* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+/* Sets each column's bin count to an upper bound, which is exact for a categorical one. */
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
@@ -33157,7 +33171,7 @@ static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     }
 }
 
-/* Closes the gaps after the columns that got fewer. */
+/* Compacts the cuts, since a column may have fewer than its upper bound. */
 static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     size_t used = 0;
     for (size_t column = 0; column < cuts->features; column++) {
@@ -33169,8 +33183,8 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
- * ranks can sum them in pairs. */
+/* The caller has set the job's sampler and `cuts`. The counts and the values get one extra item, so
+ * that ranks can all-reduce them in pairs. */
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
@@ -33198,7 +33212,7 @@ static gbt_status gbti_cut_all_columns(gbti_heap *heap, const gbti_strips *strip
     return GBT_OK;
 }
 
-/* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
+/* For a table that is one matrix. The arrays of `cuts` are allocated on the context's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
                                  const gbti_column_stats *column_stats, gbti_cuts *cuts,
                                  gbt_error *error) {
@@ -33224,28 +33238,29 @@ static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source 
 
 /* ======== bins/cuts/merged_stats.c ======== */
 
-/* The survey of a table that comes in parts: batches, or the shares of ranks. */
+/* The column statistics of a table that comes in parts: a stream's batches, or the rows of several
+ * ranks. */
 
-/* Gives part number `index`, or a null `x` after the last. A sparse one is of columns. */
+/* `read` returns part number `index`, or a null `x` after the last. A sparse part is CSC or a
+ * column view. */
 typedef struct gbti_parts {
     gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
     void *state;
 } gbti_parts;
 
-/* Whole 64-bit words, which ranks sum. */
+/* Only 64-bit counters, so that ranks can all-reduce the struct. */
 typedef struct gbti_part_counts {
-    uint64_t weighted, dense; /* parts, of those that have rows */
+    uint64_t weighted, dense; /* how many parts with rows are so */
     gbti_exponent_counts weights;
 } gbti_part_counts;
 
 typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_column_stats
-        *column_stats; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;   /* room for one list of distinct keys */
+    gbti_column_stats *column_stats; /* each with its own distinct keys, ascending */
+    uint32_t *spare;                 /* space for one column's distinct keys */
     gbti_part_counts counts;
-    const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
+    const gbti_checksums *checksums; /* null, or what every pass over a part adds to */
 } gbti_merged_stats;
 
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
@@ -33257,7 +33272,7 @@ static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t m
     return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
-/* Both lists ascend. Past `max_keys` keys, all that matters is that there are too many. */
+/* Both lists ascend. It stops at `max_keys`, which is enough to show that there are too many. */
 static uint32_t gbti_union_of_keys(const gbti_column_stats *a, const gbti_column_stats *b,
                                    uint32_t max_keys, uint32_t *out) {
     uint32_t count = 0;
@@ -33294,7 +33309,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     return GBT_OK;
 }
 
-/* Rows without weights count as weighing 1, in case other parts have them. */
+/* A row without a weight counts as 1, since other parts may have weights. */
 static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_column_stats *column_stats = NULL;
@@ -33314,7 +33329,8 @@ static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *me
     return GBT_OK;
 }
 
-/* What travels of a survey, before its distinct keys. One rank has fewer than 2^31 rows. */
+/* A column's statistics as they are sent, in 32-bit words, before its distinct keys. One rank has
+ * fewer than 2^31 rows. */
 enum {
     GBTI_SENT_PRESENT,
     GBTI_SENT_WEIGHTED,
@@ -33367,7 +33383,8 @@ static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_sta
     if (!comm) {
         return GBT_OK;
     }
-    /* The vote's topic keeps ranks with other columns from reading each other's words. */
+    /* Fail here if the ranks differ in their columns or max_bin, before they misread each other's
+     * data. */
     GBTI_TRY(gbti_comm_check(comm, NULL, gbti_draw(merged->columns, merged->max_bin), error));
     GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
                             sizeof merged->counts / sizeof(int64_t), error));
@@ -33391,8 +33408,8 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
                      column);
 }
 
-/* Surveys a part on a later pass. A callback may have given other values by then, which the bins
- * would have no room for. */
+/* Computes a part's statistics on a later pass, and checks them against the first. A callback may
+ * return other values by then, for which the bins would have no space. */
 static gbt_status gbti_recompute_column_stats(const gbti_context *ctx,
                                               const gbti_merged_stats *merged,
                                               const gbti_cut_source *part,
@@ -33414,23 +33431,24 @@ static gbt_status gbti_recompute_column_stats(const gbti_context *ctx,
 
 /* ======== bins/cuts/merged_cuts.c ======== */
 
-/* The cuts of a table that comes in parts.
+/* Finds the cuts of a table that comes in parts: a stream's batches, or the rows of several ranks.
  *
- * Samples are drawn for a panel of columns at a time, in one pass over the parts each. Ranks then
- * gather their samples, and each sorts and cuts its own share of the columns. */
+ * To bound memory, the samples are drawn for a panel (a range of columns) at a time, each in one
+ * pass over the parts. The ranks then all-gather their samples, and each sorts and cuts some of the
+ * columns. */
 
 #define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
 
 typedef struct gbti_sample_panel {
     const gbti_merged_stats *merged;
     size_t first, width;         /* of its columns */
-    size_t array_count;          /* in a sample: its keys, and then weights if any part has them */
+    size_t array_count;          /* per sample: keys, and weights if any part has them */
     gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
     gbti_context ctx; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
-/* Here and below, `index` is a column's in the panel. */
+/* Here and below, `index` counts from the panel's first column. */
 static uint32_t **gbti_sample_array(const gbti_sample_panel *panel, size_t index, size_t array) {
     gbti_sort_items *items = &panel->samples[index].items;
     return array == 0 ? &items->keys : &items->payload;
@@ -33440,7 +33458,7 @@ static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t ind
     return gbti_column_slot_count(&panel->job.sampler, panel->first + index);
 }
 
-/* Leaves room for the values in the slots too. */
+/* Reserves space for the values in the slots too. */
 static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t index, size_t more,
                                       gbt_error *error) {
     size_t count = panel->samples[index].count + more + gbti_panel_slot_count(panel, index);
@@ -33496,7 +33514,7 @@ static bool gbti_cuts_column_here(const gbti_comm *comm, size_t column) {
     return column % gbti_comm_size(comm) == gbti_comm_rank(comm);
 }
 
-/* A column travels as its count, its keys, any weights and then any slots. */
+/* A sample is sent as 32-bit words: its count, its keys, any weights and then any slots. */
 static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t index, size_t count) {
     return 1 + panel->array_count * count + 2 * (size_t)gbti_panel_slot_count(panel, index);
 }
@@ -33621,7 +33639,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     return GBT_OK;
 }
 
-/* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
+/* Ends the panel once its samples reach `budget` bytes. Returns whether any column needs a
+ * sample. */
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_stats *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
@@ -33639,8 +33658,8 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     return bytes > 0;
 }
 
-/* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
- * carried, and so two can share a word. */
+/* A column's cuts and count are 0 on all ranks but one, so a sum broadcasts them. No addition
+ * carries, so two 32-bit values can share an int64. */
 static gbt_status gbti_allreduce_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
@@ -33653,8 +33672,8 @@ static gbt_status gbti_allreduce_cuts(gbti_comm *comm, const gbti_cut_job *job, 
     return gbti_allreduce(comm, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
 }
 
-/* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
- * time; ranks go by the mean of theirs. */
+/* `table` describes the whole table, and needs no matrix. `budget` limits the bytes of samples held
+ * at a time; ranks use the mean of their budgets. */
 static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_source *table,
                                         const gbti_merged_stats *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
@@ -33666,7 +33685,8 @@ static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_
     panel->ctx = *ctx;
     panel->merged = merged;
     panel->array_count = merged->counts.weighted > 0 ? 2 : 1;
-    /* The job's strips have no width, since the samples have their own room. */
+    /* `strip_width` stays 0, since the panel holds the samples and the scratch memory is only for
+     * sorting. */
     gbti_cut_job *job = &panel->job;
     job->sampler.source = table;
     job->sampler.column_stats = merged->column_stats;
@@ -35708,15 +35728,15 @@ static gbt_status gbti_predict_data_for_link(const gbt_model *model, const gbt_d
 
 /* ======== cpu/hist/kernels/row_partition.c ======== */
 
-/* Which rows each node has.
+/* The row partition: which rows each node has.
  *
- * Rows are dealt into shards, runs that threads work on apart. A shard lists its rows, and a node
- * has one span of each shard's list, in ascending order. So splitting a node moves no row between
- * shards, and no two threads write to the same margins. */
+ * The table is divided into chunks of consecutive rows, which threads partition independently. Each
+ * chunk has its own part of `row_indices`, and a node has one span of every chunk, in ascending
+ * order. So a split moves no row between chunks, and no two threads write to the same margins. */
 
 #define GBTI_MIN_CHUNK_ROWS GBTI_TUNED(2048, 16)
 #define GBTI_ROW_CHUNKS_PER_THREAD 4
-/* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
+/* Up to this size a chunk's bins and margins stay in the cache for all nodes of a batch. */
 #define GBTI_CACHED_CHUNK_ROWS GBTI_TUNED(32768, 32)
 #define GBTI_MAX_CACHED_CHUNKS 256
 
@@ -35726,11 +35746,11 @@ typedef struct gbti_span {
 
 typedef struct gbti_row_partition {
     size_t chunk_count;
-    size_t chunk_rows; /* but for the last */
+    size_t chunk_rows; /* the last chunk may have fewer */
     uint32_t *row_indices;
 } gbti_row_partition;
 
-/* Spilled bins have a shard for each page. */
+/* Bins in a cache file have a chunk for each page. */
 static gbt_status gbti_make_row_partition(gbti_heap *heap, const gbti_host_bins *binned,
                                           size_t threads, gbti_row_partition *partition,
                                           gbt_error *error) {
@@ -35755,11 +35775,11 @@ static size_t gbti_count_rows(const gbti_span *spans, size_t chunk_count) {
     return rows;
 }
 
-/* Goes through some of a node's rows, over all shards. */
+/* Iterates over some of a node's rows, across the chunks. */
 typedef struct gbti_row_cursor {
     const uint32_t *list;
     const gbti_span *span;
-    size_t skipped; /* rows from the start of `span`, which may reach past its end */
+    size_t skipped; /* from the start of `span`; may exceed its length */
     size_t remaining;
 } gbti_row_cursor;
 
@@ -35785,15 +35805,15 @@ static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t cap
 
 /* ======== cpu/hist/kernels/partition.c ======== */
 
-/* Splits a list of rows in two, keeping the order on both sides. */
+/* A stable partition of a list of rows. */
 
 #define GBTI_PARTITION_LANES 8
 
-/* Tells which way a row goes. */
+/* Decides whether a row goes left or right. */
 typedef struct gbti_split_condition {
     gbti_bin_column column;
     bool two_bytes;
-    const uint8_t *goes_right; /* for each bin, 1 if it goes right */
+    const uint8_t *goes_right; /* per bin index */
 } gbti_split_condition;
 
 static inline size_t gbti_side_of(gbti_split_condition condition, size_t row) {
@@ -35801,7 +35821,7 @@ static inline size_t gbti_side_of(gbti_split_condition condition, size_t row) {
     return condition.goes_right[condition.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
 
-/* For each set of lanes, as bits, their numbers in ascending order. */
+/* For each bit mask of SIMD lanes, the lanes that it selects, in ascending order. */
 typedef struct gbti_shuffle_table {
     uint8_t lanes[1 << GBTI_PARTITION_LANES][GBTI_PARTITION_LANES];
 } gbti_shuffle_table;
@@ -35818,7 +35838,7 @@ static void gbti_init_shuffle_table(gbti_shuffle_table *table) {
     }
 }
 
-/* Rows that go left move up in their list, and the others wait in `right_rows`. */
+/* Rows that go left are compacted in place, and the others are collected in `right_rows`. */
 typedef struct gbti_partitioner {
     uint32_t *rows, *right_rows;
     size_t left_count, right_count;
@@ -35845,8 +35865,8 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
- * others go right. */
+/* For one-byte bin indices. It leaves the last few rows to the scalar loop, and returns how many of
+ * the others go right. */
 GBTI_AVX2 static size_t gbti_partition_rows_avx2(const gbti_split_condition *shared_condition,
                                                  const gbti_shuffle_table *table, uint32_t *list,
                                                  size_t count, uint32_t *spare) {
@@ -35874,7 +35894,7 @@ GBTI_AVX2 static size_t gbti_partition_rows_avx2(const gbti_split_condition *sha
 }
 #endif
 
-/* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
+/* Puts the rows that go left first, and returns their number. `spare` can hold all the rows. */
 static size_t gbti_partition(gbti_split_condition condition, const gbti_shuffle_table *table,
                              uint32_t *rows, size_t count, uint32_t *spare) {
     gbti_partitioner partitioner = {rows, spare, 0, 0};
@@ -35895,9 +35915,10 @@ static size_t gbti_partition(gbti_split_condition condition, const gbti_shuffle_
 
 /* ======== cpu/hist/kernels/histogram_arithmetic.c ======== */
 
-/* Arithmetic on the cells of histograms. */
+/* Adds and subtracts histograms and their bins. */
 
-/* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
+/* A bin's two sums, added in one 128-bit operation where the compiler has vector types. Histograms
+ * are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
 typedef int64_t gbti_simd_sum __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
 
@@ -35926,7 +35947,7 @@ GBTI_INLINED gbti_simd_sum gbti_load_bin(const void *bin) {
 
 GBTI_INLINED gbti_simd_sum gbti_load_quantised(const gbti_gradient_pair *quantised) {
 #ifdef GBTI_HAS_AVX2
-    /* These instructions are those of every x86-64. */
+    /* This needs only SSE2, which every x86-64 has. */
     const __m128d rounder = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)quantised));
     __m128d rounded = _mm_add_pd(_mm_cvtps_pd(floats), rounder);
@@ -35948,7 +35969,7 @@ static inline gbti_gradient_sum gbti_sum_of_bins(const gbti_gradient_sum *hist, 
     return total;
 }
 
-/* Here and below, `count` makes whole cache lines. */
+/* Here and below, `count` bins fill whole cache lines. */
 static void gbti_add_histogram(gbti_gradient_sum *hist, const gbti_gradient_sum *other,
                                size_t count) {
     for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {
@@ -35989,7 +36010,7 @@ static void gbti_subtract_histogram(gbti_gradient_sum *hist, const gbti_gradient
 
 /* ======== cpu/hist/kernels/quantise.c ======== */
 
-/* Turns gradients into whole units, which floats hold exactly. */
+/* Quantises gradients to integers. They are stored as floats, which hold them exactly. */
 
 static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gradients,
                                                    size_t count, gbti_scales scales,
@@ -36028,7 +36049,7 @@ GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_p
 }
 #endif
 
-/* Returns their sum. `quantised` may be `gradients`. */
+/* Returns the sum of the quantised gradients. `quantised` may be the same array as `gradients`. */
 static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients, size_t count,
                                             const gbti_scales *scales,
                                             gbti_gradient_pair *quantised) {
@@ -36046,23 +36067,25 @@ static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients,
 
 /* ======== cpu/hist/kernels/row_blocks.c ======== */
 
-/* A block of one group's rows, fetched once and written in the form that takes the fewest
- * instructions to add to a histogram.
+/* Reads a node's rows in blocks for building a histogram. A block is staged: its bin indices and
+ * gradients are read once, and stored as histogram offsets and integers, which take the fewest
+ * instructions to add.
  *
- * If the bins are too many for the caches, the next block is asked for a little at a time while
- * this one is added, so that waiting for memory and adding take place at once. */
+ * If the bins do not fit the caches, the next block is prefetched a little at a time while the
+ * current one is added, so that the additions hide the memory latency. */
 
-/* With a power of two, a row's places for every pass would fall in one set of the cache. */
+/* Not a power of two, or a row's offsets for all passes would fall in one set of the cache. */
 #define GBTI_STAGED_ROWS GBTI_TUNED(480, 20)
 #define GBTI_CACHED_BIN_BYTES GBTI_TUNED((size_t)4 << 20, 2000)
 #define GBTI_PREFETCH_ROWS 48
-/* So many features go through a block in one pass, and their cells fit the first-level cache. */
+/* The features that one pass over a block adds, each in a slot. Their histograms fit the L1
+ * cache. */
 #define GBTI_PASS_SLOTS 8
 #define GBTI_MAX_PASSES (GBTI_GROUP_BYTES / GBTI_PASS_SLOTS)
 
-/* Where a row's cells are in the group, for each slot of a pass. They count int64s, since an
- * address mode can scale by 8 but not by 16. Two share a word, the first in its low half, since
- * loads are what a processor runs out of first. */
+/* A row's offsets into the group's histogram, one for each slot of a pass. They count int64 values,
+ * since an address mode can scale by 8 but not by 16. Two share a 32-bit word, the first in its low
+ * half, since loads are the bottleneck. */
 typedef struct gbti_staged_offsets {
     uint32_t pairs[GBTI_PASS_SLOTS / 2];
 } gbti_staged_offsets;
@@ -36073,13 +36096,13 @@ typedef struct gbti_staging_buffer {
     uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
 } gbti_staging_buffer;
 
-/* A list that goes on for GBTI_PREFETCH_ROWS valid rows past its count. */
+/* `rows` has GBTI_PREFETCH_ROWS more valid row numbers after `count`, for prefetching. */
 typedef struct gbti_row_block {
     const uint32_t *rows;
     size_t count;
 } gbti_row_block;
 
-/* The features to sum, dealt out to passes. A slot that is left over has lane 0. */
+/* The selected features, divided among passes. An unused slot has position 0. */
 typedef struct gbti_passes {
     size_t count;
     uint8_t widths[GBTI_MAX_PASSES];
@@ -36087,28 +36110,28 @@ typedef struct gbti_passes {
     uint16_t hist_offsets[GBTI_MAX_PASSES][GBTI_PASS_SLOTS];
 } gbti_passes;
 
-/* What to sum, and where. */
+/* The histogram to build, for one group and one output. */
 typedef struct gbti_histogram_job {
     const gbti_group *group;
     const gbti_binned_feature *features; /* of the table */
-    const gbti_gradient_pair *quantised; /* each row's gradient, as whole numbers */
+    const gbti_gradient_pair *quantised; /* each row's gradient pair, as integers */
     gbti_staging_buffer *staging;
     gbti_gradient_sum *hist;
     bool prefetches;
-    size_t selected_count; /* the features to sum, by their place in the group */
+    size_t selected_count; /* the features to build, by position in the group */
     uint8_t selected[GBTI_GROUP_BYTES];
-    uint32_t hist_offsets[GBTI_GROUP_BYTES]; /* of each of those */
+    uint32_t hist_offsets[GBTI_GROUP_BYTES]; /* of each selected feature */
     gbti_passes passes;
 } gbti_histogram_job;
 
-/* Goes through a cursor's rows. The first move only fills `next`. */
+/* Iterates over a cursor's rows in blocks. The first move only fills `next`. */
 typedef struct gbti_block_iterator {
     gbti_row_cursor cursor;
     gbti_row_block current, next;
-    size_t prefetched; /* of the next block's rows */
+    size_t prefetched; /* rows of the next block */
 } gbti_block_iterator;
 
-/* Passes are of about the same width, since a narrow one would wait on its own stores. */
+/* Passes get about equal widths, since a narrow one would stall on its own stores. */
 static void gbti_assign_passes(gbti_histogram_job *job) {
     gbti_passes *passes = &job->passes;
     passes->count = gbti_divide_up(job->selected_count, GBTI_PASS_SLOTS);
@@ -36122,8 +36145,8 @@ static void gbti_assign_passes(gbti_histogram_job *job) {
     }
 }
 
-/* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
- * that is null. `job` starts zeroed. */
+/* Selects the features of a dense group that are in `slice` and have their bit set in `wanted`,
+ * which is null for all. `job` starts zeroed. */
 static void gbti_select_group_features(gbti_histogram_job *job, gbti_span slice,
                                        const uint32_t *wanted) {
     const gbti_group *group = job->group;
@@ -36155,7 +36178,7 @@ GBTI_INLINED void gbti_prefetch_binned_row(gbti_bin_column stored,
     gbti_prefetch(quantised + row);
 }
 
-/* Asks for `count` more of the next block's rows. */
+/* Prefetches bins and gradients for `count` more rows of the next block. */
 static inline void gbti_prefetch_next_block(const gbti_histogram_job *job,
                                             gbti_block_iterator *blocks, size_t count) {
     size_t end = job->prefetches ? gbti_min(blocks->prefetched + count, blocks->next.count) : 0;
@@ -36165,7 +36188,7 @@ static inline void gbti_prefetch_next_block(const gbti_histogram_job *job,
     blocks->prefetched = end;
 }
 
-/* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
+/* Returns the bin indices of `rows[0]`, and prefetches those of a later row and its gradient. */
 GBTI_INLINED const uint8_t *
 gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *quantised, const uint32_t *rows) {
     gbti_prefetch_binned_row(stored, quantised, rows[GBTI_PREFETCH_ROWS]);
@@ -36195,8 +36218,8 @@ static void gbti_stage_rows_scalar(const gbti_histogram_job *job, gbti_row_block
 }
 
 #ifdef GBTI_HAS_AVX2
-/* The slots of two passes. A shuffle reaches 16 bytes and gives 0 where its pick has the top bit
- * set, so there is one for each half of a row. */
+/* The slots of two passes. A shuffle reaches 16 bytes, and writes 0 where its index has the top bit
+ * set, so each half of a row has its own. */
 typedef struct gbti_slot_vectors {
     __m256i low_shuffle, high_shuffle, hist_offsets;
 } gbti_slot_vectors;
@@ -36223,7 +36246,7 @@ GBTI_AVX2 GBTI_INLINED void gbti_stage_two_passes(gbti_slot_vectors slots, __m25
     *(__m128i *)(void *)second = _mm256_extracti128_si256(offsets, 1);
 }
 
-/* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
+/* This reads GBTI_GROUP_BYTES of every row, for which gbti_column_bytes adds padding. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_histogram_job *job, gbti_row_block block) {
     gbti_bin_column stored = job->group->rows;
     const gbti_gradient_pair *quantised = job->quantised;
@@ -36248,11 +36271,11 @@ GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_histogram_job *job, gbti_r
 
 /* ======== cpu/hist/kernels/histogram.c ======== */
 
-/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
+/* Builds the histogram of one group of features. Training spends most of its time here. */
 
-/* Fewer do not pay for staging their rows. */
+/* With fewer features, staging the rows (see row_blocks.c) costs more than it saves. */
 #define GBTI_MIN_STAGED_FEATURES 4
-/* So many rows are added between two looks ahead. */
+/* The rows that are added between two prefetches of the next block. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
 /* `width` is a constant wherever this is inlined. */
@@ -36309,7 +36332,7 @@ GBTI_INLINED void gbti_add_staged_rows(const gbti_histogram_job *job, gbti_block
 }
 
 #ifdef GBTI_HAS_AVX2
-/* Only for the shorter instructions. */
+/* The same code, compiled with the shorter AVX instructions. */
 GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_histogram_job *job,
                                                 gbti_block_iterator *blocks) {
     gbti_add_staged_rows(job, blocks);
@@ -36334,7 +36357,7 @@ GBTI_INLINED void gbti_add_unstaged_features(const gbti_histogram_job *job, gbti
     const gbti_gradient_pair *quantised = job->quantised;
     const uint8_t *columns[GBTI_MIN_STAGED_FEATURES];
     gbti_gradient_sum *hist[GBTI_MIN_STAGED_FEATURES];
-    size_t stride = 0; /* the same for all of a group's */
+    size_t stride = 0; /* the same for all features of a group */
     GBTI_UNROLLED
     for (size_t k = 0; k < width; k++) {
         const gbti_binned_feature *feature = &job->features[job->group->features[job->selected[k]]];
@@ -36365,7 +36388,7 @@ static void gbti_add_unstaged_rows(const gbti_histogram_job *job, gbti_row_block
     }
 }
 
-/* Their places would not fit a stage, and such features are few. */
+/* These are not staged: their offsets would not fit 16 bits, and such features are rare. */
 static void gbti_add_two_byte_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     gbti_bin_column stored = job->group->rows;
@@ -36380,7 +36403,7 @@ static void gbti_add_two_byte_rows(const gbti_histogram_job *job, gbti_row_block
     }
 }
 
-/* A row's start is asked for early enough to ask for its cells in turn. */
+/* A row's start is prefetched early enough to prefetch its bin indices in turn. */
 static void gbti_add_sparse_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     const uint32_t *starts = job->group->row_starts;
@@ -36398,7 +36421,7 @@ static void gbti_add_sparse_rows(const gbti_histogram_job *job, gbti_row_block b
     }
 }
 
-/* Adds the cursor's rows to the cells. */
+/* Adds the cursor's rows to the job's histogram. */
 static void gbti_build_histogram(const gbti_histogram_job *job, const gbti_row_cursor *cursor) {
     gbti_storage storage = job->group->storage;
     if (storage != GBTI_SPARSE && job->selected_count == 0) {
@@ -36421,28 +36444,29 @@ static void gbti_build_histogram(const gbti_histogram_job *job, const gbti_row_c
 
 /* ======== cpu/hist/kernels/gain_bounds.c ======== */
 
-/* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
+/* A cheap upper bound for each numeric split, so that few need their exact gain computed.
  *
- * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
- * ceiling is that term summed over both children and all outputs. The bar is the ceiling that a
- * candidate needs to win, lowered by more than all rounding. So the filter never drops a winner,
- * and how it rounds cannot change a model. */
+ * Whatever constrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's gain
+ * bound is that term summed over both children and all outputs; the parent's score is not
+ * subtracted. It is compared with the bound that a candidate needs to win, less a tolerance that
+ * exceeds all rounding. So the best split is never dropped, and the rounding here cannot change a
+ * model. */
 
 #define GBTI_BOUND_TOLERANCE 1e-6
 /* The vector kernel converts sums through a double's mantissa. */
 #define GBTI_MAX_VECTOR_SUM 0x1p50
 
-/* One output of one node, in whole units. */
+/* For one output of one node, in quantised units. */
 typedef struct gbti_bound_inputs {
     gbti_gradient_sum sum;
     double lambda;
-    double min_h;       /* that a child may have */
-    double score_scale; /* what a ceiling of 1 is as a score */
-    /* So many bytes from the cells lie others that are wanted soon, which a kernel may ask for. */
+    double min_h;       /* min_child_weight */
+    double score_scale; /* converts a bound to a score */
+    /* The distance in bytes from the histogram to the next one, which a kernel may prefetch. */
     uintptr_t prefetch_offset;
 } gbti_bound_inputs;
 
-/* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
+/* With vector leaves one output's hessians may sum to 0, so its lambda is kept above 0. */
 static void gbti_init_bound_inputs(const gbti_tree_params *params, const gbti_scales *scales,
                                    gbti_gradient_sum sum, uint32_t outputs,
                                    gbti_bound_inputs *inputs) {
@@ -36458,15 +36482,15 @@ static void gbti_init_bound_inputs(const gbti_tree_params *params, const gbti_sc
     }
 }
 
-/* A node's score less the slack, and less what its children's scores gain if the square of a weight
- * underflows. */
+/* A node's score, less the tolerance and less what its children's scores gain if the square of a
+ * weight underflows. */
 static double gbti_score_lower_bound(const gbti_tree_params *params, gbti_scales scales,
                                      const gbti_search_node *node) {
     double underflow = (gbti_dequantise(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
     return node->score - GBTI_BOUND_TOLERANCE * fabsf(node->score) - underflow;
 }
 
-/* -1 if a child is too light. */
+/* Returns -1 if a child is below min_child_weight. */
 static inline double gbti_gain_bound(const gbti_bound_inputs *inputs, gbti_gradient_sum left) {
     double left_h = (double)left.h;
     double right_h = (double)(inputs->sum.h - left.h);
@@ -36480,9 +36504,9 @@ static inline double gbti_gain_bound(const gbti_bound_inputs *inputs, gbti_gradi
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
-/* Whether any split of a feature that few rows have may reach `bound_to_beat`. One child has
- * present rows alone, whose gradients sum to at most `max_g` either way, and the other all but some
- * of them. */
+/* Whether any split on a sparse feature may reach `bound_to_beat`. One child has only rows in which
+ * the feature is present, so its gradient sum is at most `max_g` in magnitude. The other child has
+ * all the remaining rows. */
 static inline bool gbti_sparse_feature_may_reach(const gbti_bound_inputs *inputs, double max_g,
                                                  int64_t present_h, double bound_to_beat) {
     double other_g = fabs((double)inputs->sum.g) + max_g;
@@ -36492,9 +36516,10 @@ static inline bool gbti_sparse_feature_may_reach(const gbti_bound_inputs *inputs
     return numerator * inputs->score_scale >= bound_to_beat * min_h * other_h;
 }
 
-/* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
- * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
- * too light it may write anything, so the exact rule must refuse that cut itself. */
+/* Writes for each bin the bound of the split that sends `left` and the bins up to that one left,
+ * and returns the highest. A kernel may continue to the end of the cache line, and include those
+ * bounds in its result. Where a child is below min_child_weight it may write anything, so the exact
+ * gain must reject that split itself. */
 typedef double (*gbti_bound_kernel)(const gbti_bound_inputs *inputs, gbti_gradient_sum left,
                                     const gbti_gradient_sum *hist, size_t count,
                                     double *gain_bounds);
@@ -36512,12 +36537,13 @@ static double gbti_gain_bounds_scalar(const gbti_bound_inputs *inputs, gbti_grad
 }
 
 #ifdef GBTI_HAS_AVX2
-/* With L and R for the children's H + lambda, and w = G / (L + R), the ceiling is also
+/* With L and R for the children's H + lambda, and w = G / (L + R), the bound is also
  *
  *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
  *
- * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
- * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
+ * Lambda is rounded down, which can only raise the bound, so that L and R are integers and R
+ * suffers no cancellation. A child that is clearly below min_child_weight makes L R small, which
+ * gives a bound of 0. */
 GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *inputs,
                                                   gbti_gradient_sum left,
                                                   const gbti_gradient_sum *hist, size_t count,
@@ -36534,7 +36560,8 @@ GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *input
     const __m256d total_hs = _mm256_set1_pd(total_h);
     const __m256d weights = _mm256_set1_pd(weight);
     const __m256d parent_score = _mm256_set1_pd(total_h * weight * weight);
-    /* The running sums start from the carrier, so that a subtraction converts them. */
+    /* The running sums start at the rounding constant's bits, so a subtraction converts them to
+     * doubles. */
     const __m256d g_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
     const __m256d h_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)hist;
@@ -36566,7 +36593,7 @@ GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *input
 }
 #endif
 
-/* No sum of gradients or of hessians is above `largest_sum` in magnitude. */
+/* `largest_sum` bounds the magnitude of every sum of quantised gradients or hessians. */
 static gbti_bound_kernel gbti_choose_bound_kernel(double largest_sum) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2() && largest_sum < GBTI_MAX_VECTOR_SUM) {
@@ -36579,17 +36606,17 @@ static gbti_bound_kernel gbti_choose_bound_kernel(double largest_sum) {
 
 /* ======== cpu/hist/kernels/constrained_bounds.c ======== */
 
-/* Tighter ceilings, where alpha, max_delta_step or a monotone constraint holds weights back. The
- * plain ones would then let most candidates through.
+/* Tighter gain bounds for when alpha, max_delta_step or a monotone constraint limits the weights.
+ * The bounds of gain_bounds.c would then rule out few candidates.
  *
- * A child's ceiling is its best score over the weights that it may have, with both penalties eased
- * by the slack, which covers the exact rule's rounding. */
+ * A child's bound is its best score over the weights that it may have. Both penalties are relaxed
+ * by the tolerance, which covers the rounding of the exact gain. */
 
-/* Weights are in units of g for each unit of h. */
+/* In quantised units: a weight is a quantised gradient divided by a quantised hessian. */
 typedef struct gbti_weight_constraints {
     double alpha;
     double lower, upper;
-    double direction; /* that the children's weights must keep, or 0 */
+    double direction; /* the monotone constraint: -1, 0 or 1 */
 } gbti_weight_constraints;
 
 static inline double gbti_min_double(double a, double b) {
@@ -36635,8 +36662,8 @@ GBTI_INLINED gbti_constrained_child gbti_constrain_child(gbti_weight_constraints
     return child;
 }
 
-/* The loop over a line has a fixed length and no branch, and reads copies that `gain_bounds` cannot
- * alias, so it becomes vector instructions. */
+/* The loop over a cache line has a fixed length and no branch, and reads copies that `gain_bounds`
+ * cannot alias, so the compiler vectorises it. */
 GBTI_INLINED void gbti_constrained_bounds_loop(const gbti_bound_inputs *shared_inputs,
                                                const gbti_weight_constraints *shared_constraints,
                                                gbti_gradient_sum left,
@@ -36678,7 +36705,7 @@ GBTI_AVX2 static void gbti_constrained_bounds_avx2(const gbti_bound_inputs *inpu
 }
 #endif
 
-/* Writes what a gbti_bound_kernel would. */
+/* Writes bounds as a gbti_bound_kernel does. */
 static void gbti_constrained_bounds(const gbti_bound_inputs *inputs,
                                     const gbti_weight_constraints *constraints,
                                     gbti_gradient_sum left, const gbti_gradient_sum *hist,
@@ -36694,9 +36721,10 @@ static void gbti_constrained_bounds(const gbti_bound_inputs *inputs,
 
 /* ======== cpu/hist/kernels/numeric_splits.c ======== */
 
-/* Finds the best of one numeric feature's splits, among those that rules/tree/split.h lists.
+/* Finds the best split on one numeric feature, among those that rules/tree/split.h lists. Only
+ * candidates whose gain bound (see gain_bounds.c) could win have their exact gain computed.
  *
- * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
+ * Per-output values are arrays here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
@@ -36705,13 +36733,13 @@ typedef struct gbti_best_split {
     uint32_t *category_set; /* the categories that go right */
 } gbti_best_split;
 
-/* A worker's room for one node and feature. */
+/* One thread's scratch memory for searching. */
 typedef struct gbti_search_scratch {
     gbti_bound_inputs *bound_inputs;
-    gbti_gradient_sum *missing; /* the sums of the rows that lack the feature */
-    gbti_gradient_sum *left;    /* the candidate in hand */
+    gbti_gradient_sum *missing; /* the sums of the rows where the feature is missing */
+    gbti_gradient_sum *left;    /* the current candidate's left sums */
     double *gain_bounds, *output_gain_bounds;
-    gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
+    gbti_row_sorter categories; /* sorts category codes by weight */
 } gbti_search_scratch;
 
 /* The search of one node. */
@@ -36721,16 +36749,16 @@ typedef struct gbti_search {
     const gbti_search_node *nodes;
     gbti_bound_kernel bound_kernel;
     gbti_best_split *best_split;
-    double node_score;    /* the node's, less all rounding */
-    double bound_to_beat; /* no candidate with a lower ceiling can win */
+    double node_score;    /* less the tolerance for rounding */
+    double bound_to_beat; /* no candidate with a lower gain bound can win */
     uint32_t outputs;
 
-    /* The feature in hand. */
+    /* The current feature. */
     uint32_t feature;
     uint32_t bins;
     int monotone;
     const gbti_gradient_sum *hist;
-    size_t output_stride; /* of the cells */
+    size_t output_stride; /* of `hist` */
 
     gbti_search_scratch scratch;
 } gbti_search;
@@ -36757,8 +36785,8 @@ static void gbti_begin_search(gbti_search *search) {
     gbti_update_bound_to_beat(search);
 }
 
-/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
- * in a small node most are too light for a child. */
+/* A quick test for scalar leaves. Most sparse features fail it, at a fraction of the cost of a
+ * scan. In a small node most have too little hessian to make a child. */
 static inline bool gbti_sparse_feature_may_win(const gbti_search *search,
                                                const gbti_gradient_sum *hist, size_t bins) {
     int64_t present_h = 0;
@@ -36779,8 +36807,8 @@ static inline bool gbti_sparse_feature_may_win(const gbti_search *search,
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    double most_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
-    return gbti_sparse_feature_may_reach(search->scratch.bound_inputs, most_g, present_h,
+    double max_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
+    return gbti_sparse_feature_may_reach(search->scratch.bound_inputs, max_g, present_h,
                                          search->bound_to_beat);
 }
 
@@ -36829,7 +36857,7 @@ static inline void gbti_try_candidate(gbti_search *search, uint32_t order) {
     }
 }
 
-/* Starts a candidate with nothing on its left, or with the missing rows. */
+/* Starts a candidate whose left child is empty, or has only the missing rows. */
 static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
     for (uint32_t k = 0; k < search->outputs; k++) {
         gbti_gradient_sum zero = {0, 0};
@@ -36853,7 +36881,7 @@ static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count,
     return bits == 0;
 }
 
-/* What the room's ceilings are counted in. */
+/* The factor that converts the bounds in the scratch memory to scores. */
 static inline double gbti_bound_scale(const gbti_search *search) {
     return search->outputs == 1 ? search->scratch.bound_inputs->score_scale : 1;
 }
@@ -36868,8 +36896,8 @@ static inline double gbti_highest_of(const double *gain_bounds, uint32_t count) 
     return gbti_max_double(even, odd);
 }
 
-/* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
- * the order of its weights, since they are pooled. */
+/* Writes one output's gain bounds, and returns the highest. With vector leaves a monotone
+ * constraint rules out no split, since weights in the wrong order are pooled. */
 static inline double gbti_compute_output_bounds(const gbti_search *search, uint32_t k,
                                                 uint32_t count, double *gain_bounds) {
     const gbti_bound_inputs *inputs = &search->scratch.bound_inputs[k];
@@ -36885,7 +36913,7 @@ static inline double gbti_compute_output_bounds(const gbti_search *search, uint3
     return gbti_highest_of(gain_bounds, count);
 }
 
-/* Fills the room's ceilings, and returns the highest as a score. */
+/* Writes the gain bound of every cut, and returns the highest as a score. */
 static double gbti_compute_cut_bounds(const gbti_search *search, bool missing_left) {
     const gbti_search_scratch *scratch = &search->scratch;
     uint32_t count = search->bins - missing_left;
@@ -36907,7 +36935,7 @@ static double gbti_compute_cut_bounds(const gbti_search *search, bool missing_le
     return gbti_highest_of(totals, count);
 }
 
-/* The first ceiling from number `i` on that reaches `wanted`, or `count`. Few do. */
+/* Returns the first index from `i` on whose bound reaches `wanted`, or `count`. Few do. */
 static inline uint32_t gbti_next_reaching(const double *gain_bounds, size_t i, size_t count,
                                           double wanted) {
     while (i + 4 <= count &&
@@ -36921,8 +36949,8 @@ static inline uint32_t gbti_next_reaching(const double *gain_bounds, size_t i, s
     return (uint32_t)i;
 }
 
-/* Tries the cuts whose ceilings reach `minimum` and the bar. Those on either side of an empty bin
- * are equally good, so only the one that comes first in order is tried. */
+/* Evaluates the cuts whose bounds reach `minimum` and could win. The cuts on either side of an
+ * empty bin have the same gain, so only the one that wins the tie is evaluated. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double minimum) {
     const double *gain_bounds = search->scratch.gain_bounds;
     double score_scale = gbti_bound_scale(search);
@@ -36942,7 +36970,7 @@ static void gbti_try_cuts(gbti_search *search, bool missing_left, double minimum
     }
 }
 
-/* The highest ceilings go first, which most often raises the bar above all others. */
+/* Evaluates the highest bounds first, since their gain usually rules out all the others. */
 static inline void gbti_scan_cuts(gbti_search *search, bool missing_left) {
     double highest = gbti_compute_cut_bounds(search, missing_left);
     if (highest < 0 || highest < search->bound_to_beat) {
@@ -36961,7 +36989,8 @@ static void gbti_search_numeric(gbti_search *search) {
         return;
     }
     gbti_scan_cuts(search, true);
-    /* Missing alone on the left mirrors the first scan's last cut, which wins the tie. */
+    /* Sending only the missing rows left mirrors the first scan's last cut, which wins the tie. So
+     * it matters only under a monotone constraint. */
     if (search->monotone != 0) {
         gbti_start_left(search, true);
         gbti_try_candidate(search, 2 * search->bins - 1);
@@ -37026,8 +37055,8 @@ static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t 
     return gbti_vector_category_key(dot_product, code);
 }
 
-/* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
- * returns how many are left. */
+/* Drops categories that are certainly more than `wanted` positions from both ends of the sorted
+ * order, so that they need no sorting. Returns how many remain. */
 static uint32_t gbti_keep_extreme_categories(gbti_sort_items categories, uint32_t count,
                                              uint32_t wanted) {
     const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
@@ -37053,8 +37082,8 @@ static uint32_t gbti_keep_extreme_categories(gbti_sort_items categories, uint32_
     return kept;
 }
 
-/* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
- * their codes: only the first and the last `steps` of them can be near an end. */
+/* Lists the codes that need sorting, and returns how many. Empty categories all have weight 0, and
+ * so sort by code: only the first and the last `steps` of them can be near an end. */
 static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
     const gbti_gradient_sum *hist = search->hist;
     uint32_t outputs = search->outputs;
@@ -37077,7 +37106,8 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
     return count;
 }
 
-/* Lists in the room at least the first and the last `steps` categories, and returns how many. */
+/* Sorts categories by weight, in the scratch memory, and returns how many. They include at least
+ * the first and the last `steps` of the full order. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
     gbti_sort_items categories = search->scratch.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
@@ -37091,7 +37121,7 @@ static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps)
     return count;
 }
 
-/* The winner names the first few codes, which go right, or the last few, which do not. */
+/* The best split sends either the first few sorted codes right, or all but the last few. */
 static void gbti_store_category_set(const gbti_search *search, const uint32_t *codes,
                                     uint32_t count) {
     uint32_t *set = search->best_split->category_set;
@@ -37140,63 +37170,65 @@ static void gbti_search_categorical(gbti_search *search) {
 
 /* ======== cpu/hist/grower.c ======== */
 
-/* What the steps of growing a tree share.
+/* The state of the CPU's tree grower for tree_method=hist, and its memory.
  *
- * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
- * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is large enough to keep the threads busy. */
+ * A tree grows in batches, each large enough to keep the threads busy. The grower takes some nodes
+ * from its queue and splits them (grow.c), partitions their rows (update_positions.c), builds and
+ * searches the children's histograms (build_and_evaluate.c), and queues the children that are worth
+ * splitting. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
-/* Histograms wait for their node's children while they take less memory than this, or than the bins
- * do. Beyond it a node keeps none, and both its children are summed from their rows. */
+/* A queued node caches its histogram, so that one child's can be found by subtraction. All cached
+ * histograms may take this many bytes, or as many as the bins take. Beyond that a node caches none,
+ * and both its children are built from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
 #define GBTI_LARGE_BATCH 128
 #define GBTI_MIN_HISTOGRAMS GBTI_TUNED(6, 3)
 
-/* A node whose rows have not yet gone to its children or into the margins. */
+/* A leaf of the growing tree, waiting to be split or made final. */
 typedef struct gbti_expand_entry {
-    gbti_search_node *nodes; /* one per output of the tree */
+    gbti_search_node *nodes; /* sums and weight, per output of the tree */
     gbti_best_split best_split;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool can_split;     /* whether it may be split */
-    uint32_t rows;      /* of the tree's sample, on this rank */
-    size_t batch_index; /* of the workers' findings for it, while it is examined */
-    double cost; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
-    /* For each shard its rows of the sample, and then for each shard those that were left out. */
+    bool can_split;     /* false once a limit, such as max_depth, rules it out */
+    uint32_t rows;      /* sampled rows, on this rank */
+    size_t batch_index; /* in the histogram batch that it is part of */
+    double cost;        /* its rows, or its cover if histograms are merged */
+    /* Its rows in the partition: a span of sampled rows for each chunk and then, with subsampling,
+     * a span of the other rows for each chunk. */
     gbti_span *spans;
-    /* Group after group, and in a group output after output; or null. */
+    /* Null unless it is cached. It is laid out by feature group, and within a group by output. */
     gbti_gradient_sum *histogram;
 
     uint64_t rng_key;
     uint32_t parent_feature;
     uint32_t *interaction_mask;
-    uint32_t
-        *features; /* a bit for each that it may split on; null if nodes do not differ in that */
+    uint32_t *features; /* a bit per allowed feature, or null to use the tree's */
     struct gbti_expand_entry *next;
 } gbti_expand_entry;
 
-/* A split that is being carried out. */
+/* A split of the current batch. */
 typedef struct gbti_node_split {
     gbti_expand_entry *parent;
     gbti_expand_entry *children[2];
-    uint8_t *goes_right; /* for each bin of the feature and for missing, 1 if it goes right */
+    uint8_t *goes_right; /* per bin of the feature, and then for missing */
 } gbti_node_split;
 
-/* The magnitudes of one output's gradients. */
+/* How often each binary exponent occurs in one output's gradients and hessians. */
 typedef struct gbti_gradient_exponents {
     gbti_exponent_counts g, h;
 } gbti_gradient_exponents;
 
-/* One worker's memory. */
+/* One thread's scratch memory. */
 typedef struct gbti_thread_scratch {
-    void *counts;           /* of the pass over the root's rows that is under way */
+    void *counts;           /* partial totals of the current pass in root.c */
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
-    uint32_t *spare_rows; /* room for a shard's */
+    uint32_t *spare_rows; /* for partitioning one chunk */
     gbti_staging_buffer *staging;
-    gbti_gradient_sum *hist;      /* a group's, for a node that keeps no histogram */
-    gbti_best_split *best_splits; /* one per child in the batch */
+    gbti_gradient_sum *hist;      /* one group's, if the node's is not cached */
+    gbti_best_split *best_splits; /* this thread's best, per node of the batch */
     gbti_search_scratch search;
 } gbti_thread_scratch;
 
@@ -37211,20 +37243,21 @@ typedef struct gbti_grower {
     gbti_constraints constraints;
     gbti_thread_scratch *thread_scratch;
     gbti_histogram_batch *batch;
-    gbti_reduce_scatter_plan *scatter_plan; /* null unless sums are pooled */
+    gbti_reduce_scatter_plan *scatter_plan; /* null unless `merges_histograms` */
     uint32_t outputs;                       /* of a tree */
-    /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
-     * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+    /* Whether histograms are merged from other ranks, a GPU (the row keeper) or the pages of a
+     * file. Then no decision may depend on this rank's rows or threads, since all ranks must make
+     * the same. Batches are large, since each costs an exchange or a pass over the file. */
     bool merges_histograms;
     bool nodes_differ_in_features;
     gbti_row_partition partition;
 
-    /* The tree in hand. */
+    /* The current tree. */
     gbti_scales *scales;
     gbti_node_split *splits;
     size_t split_count;
     size_t queue_size;
-    gbti_expand_entry *pending_leaves; /* a list of those that are not yet in the margins */
+    gbti_expand_entry *pending_leaves; /* a list; not yet added to the margins */
     gbti_expand_entry **queue;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
@@ -37232,30 +37265,30 @@ typedef struct gbti_grower {
     uint32_t *category_sets;
     size_t category_set_words;
 
-    /* Kept from tree to tree. */
+    /* Reused from tree to tree. */
     gbti_expand_entry *free_entries;
     gbti_gradient_sum **free_histograms;
     size_t free_histogram_count, histogram_count, max_histograms;
 
-    /* For the job's row keeper, if it has one. */
+    /* Used only with a row keeper; see backend/keeper.h. */
     void *keeper_state;
     bool keeper_sums_over_ranks;
     gbti_row_fork *keeper_splits;
     uint32_t *keeper_nodes, *node_of_row;
 
     size_t batch_size;
-    size_t span_count;     /* of a bud */
-    size_t histogram_size; /* for all outputs */
-    size_t feature_words;  /* of a bit for each feature */
+    size_t span_count;     /* of an expand entry */
+    size_t histogram_size; /* in bins, for all outputs */
+    size_t feature_words;  /* in a bit set of the features */
     float *margins;
-    gbti_gradient_pair *quantised; /* the tree's gradients in whole units, output-major */
-    uint32_t *tree_features;       /* a bit for each; null for all */
-    uint8_t *row_goes_right;       /* where each row goes at a fork on a sparse feature */
+    gbti_gradient_pair *quantised; /* the tree's gradients as integers, output-major */
+    uint32_t *tree_features;       /* a bit per sampled feature, or null for all */
+    uint8_t *row_goes_right;       /* per row, for a split on a sparse feature */
     gbti_bound_kernel bound_kernel;
     gbti_shuffle_table shuffle_table;
 } gbti_grower;
 
-/* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
+/* Without GPU support this is constant, so the compiler drops all code that uses a keeper. */
 static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
 #ifdef GBTI_HAS_ACCELERATOR
     return grower->job->keeper;
@@ -37273,7 +37306,7 @@ static int gbti_monotone_direction(const gbti_grower *grower, uint32_t feature) 
     return grower->constraints.monotone ? grower->constraints.monotone[feature] : 0;
 }
 
-/* A finding's sums, and then its set. */
+/* The size of a best split's arrays: its left sums, and then its category set. */
 static size_t gbti_best_split_bytes(const gbti_grower *grower) {
     return grower->outputs * sizeof(gbti_gradient_sum) +
            gbti_set_words(grower->binned->max_categories) * sizeof(uint32_t);
@@ -37307,7 +37340,7 @@ static gbt_status gbti_new_expand_entry(gbti_grower *grower, gbti_expand_entry *
     return gbti_alloc_best_split(grower, &entry->best_split, error);
 }
 
-/* Leaves the bud without one if the budget is spent. */
+/* Leaves the entry without a histogram if the budget is used up. */
 static gbt_status gbti_acquire_histogram(gbti_grower *grower, gbti_expand_entry *entry,
                                          gbt_error *error) {
     if (grower->free_histogram_count > 0) {
@@ -37328,7 +37361,7 @@ static void gbti_release_histogram(gbti_grower *grower, gbti_expand_entry *entry
     }
 }
 
-/* `list` is the grower's leaves or its spare buds. */
+/* Releases the entry's histogram too. `list` is the pending leaves or the free entries. */
 static void gbti_move_entry_to_list(gbti_grower *grower, gbti_expand_entry *entry,
                                     gbti_expand_entry **list) {
     gbti_release_histogram(grower, entry);
@@ -37389,8 +37422,8 @@ static gbt_status gbti_alloc_thread_scratch(gbti_grower *grower, gbti_thread_scr
     return gbti_alloc_search_scratch(grower, &scratch->search, error);
 }
 
-/* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
- * Best-first growth must see each split's children before it picks the next. */
+/* A batch costs a pass over the rows, so its histograms may have about as many bins as there are
+ * rows. With lossguide a batch is one split, since the next depends on its children's gains. */
 static void gbti_choose_batch_size(gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
     bool merged = grower->merges_histograms;
@@ -37418,7 +37451,8 @@ static void gbti_init_grower_sizes(gbti_grower *grower) {
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
-/* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+/* Allocates the memory for trees of the grower's configuration. The caller has set its heap, job,
+ * bins, configuration and constraints. */
 static gbt_status gbti_alloc_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_host_bins *binned = grower->binned;
@@ -37455,10 +37489,10 @@ static gbt_status gbti_alloc_grower(gbti_grower *grower, gbt_error *error) {
 
 /* ======== cpu/hist/expand_queue.c ======== */
 
-/* The nodes that wait to be split, in a binary heap. */
+/* The priority queue of nodes that wait to be split, as a binary heap. */
 
-/* Without a limit on leaves, the order of depthwise growth has no effect on the tree. Then the
- * deepest and smallest nodes go first, so that few wait with their histograms. */
+/* Without max_leaves, the order of depthwise growth has no effect on the tree. The deepest and
+ * smallest nodes then go first, so that few histograms are cached at a time. */
 static bool gbti_grows_in_order(const gbti_tree_config *config) {
     return config->best_first || config->max_leaves > 0;
 }
@@ -37538,6 +37572,7 @@ static void gbti_init_child_path(const gbti_grower *grower, const gbti_expand_en
                              child->parent_feature, child->interaction_mask);
 }
 
+/* Applies colsample_bylevel, then colsample_bynode, and then the interaction constraints. */
 static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                                     const gbti_expand_entry *entry) {
     const gbti_feature_sampling *sampling = &grower->config->features;
@@ -37565,7 +37600,7 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread
     }
 }
 
-/* A bit for each, or null for all. */
+/* Returns a bit for each feature that the node may split on, or null if it may use all. */
 static const uint32_t *gbti_node_features(const gbti_grower *grower,
                                           const gbti_expand_entry *entry) {
     return entry->features ? entry->features : grower->tree_features;
@@ -37573,8 +37608,8 @@ static const uint32_t *gbti_node_features(const gbti_grower *grower,
 
 /* ======== cpu/hist/root.c ======== */
 
-/* Starts a tree: samples the rows, picks the scales, turns the gradients into whole units, and
- * gives the root its rows and their sums. Each pass takes one shard at a time. */
+/* Starts a tree: samples the rows, quantises the gradients to integers, and gives the root its rows
+ * and their sums. Each pass runs in parallel over the chunks of the row partition. */
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
@@ -37589,8 +37624,8 @@ static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
     gbti_parallel_for(&job->pool, grower->binned->rows, grower->partition.chunk_rows, pass, job);
 }
 
-/* Runs a pass in which each worker adds to 64-bit numbers, the first `bytes` of its counts. The
- * first worker's get the totals of all workers and ranks. */
+/* Runs a pass in which each thread adds to 64-bit counters, the first `bytes` of its `counts`. The
+ * totals over all threads and ranks end up in the first thread's. */
 static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
                                          gbt_error *error) {
     const gbti_grower *grower = job->grower;
@@ -37624,6 +37659,7 @@ static void gbti_count_norms(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+/* For sampling_method=gradient_based. */
 static gbt_status gbti_choose_norm_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->thread_scratch->counts;
@@ -37634,7 +37670,8 @@ static gbt_status gbti_choose_norm_threshold(gbti_root_job *job, gbt_error *erro
     return GBT_OK;
 }
 
-/* Lists the sample's rows first, and leaves its gradients where their units will be. */
+/* Lists a chunk's sampled rows before its others. Their gradients, scaled for the sampling, go to
+ * `quantised`, where they are later quantised in place. */
 static void gbti_sample_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
@@ -37698,7 +37735,7 @@ static void gbti_quantise_chunk(void *context, size_t begin, size_t end, size_t 
     }
 }
 
-/* Returns a bound on any sum of the counted values, in units. */
+/* Chooses a scale, and returns an upper bound on any sum of the values once they are quantised. */
 static double gbti_fit_scale(const gbti_exponent_counts *exponents, gbti_scale *scale) {
     *scale = gbti_choose_scale(exponents);
     double largest = 0;
@@ -37760,7 +37797,8 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient_pair *
 
 /* ======== cpu/hist/update_positions.c ======== */
 
-/* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
+/* Partitions the rows of a batch's nodes between their children, and adds the values of finished
+ * leaves to their rows' margins. */
 
 static float gbti_leaf_value(const gbti_grower *grower, const gbti_expand_entry *leaf,
                              size_t output) {
@@ -37780,7 +37818,7 @@ static void gbti_add_leaf_to_margins(const gbti_grower *grower, const gbti_expan
     }
 }
 
-/* Two leaves need no lists of their own. */
+/* The rows are then not partitioned: the children's values go straight into the margins. */
 static bool gbti_children_are_leaves(const gbti_node_split *split) {
     return !split->children[0]->can_split && !split->children[1]->can_split;
 }
@@ -37799,7 +37837,7 @@ static void gbti_add_children_to_margins(const gbti_grower *grower, const gbti_n
     }
 }
 
-/* A sparse feature has no column to look rows up in, so their sides are written to one. */
+/* A sparse feature has no column of bins to index by row, so each row's side is written to one. */
 static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
                                                      const gbti_node_split *split, gbti_span span) {
     static const uint8_t identity[2] = {0, 1};
@@ -37860,7 +37898,7 @@ static void gbti_partition_chunk(void *context, size_t chunk, size_t end, size_t
     gbti_release_pages(grower->binned, chunk, chunk + 1);
 }
 
-/* Carries out the batch's forks, and adds the list of leaves to the margins. */
+/* Applies the batch's splits to the rows, and adds the pending leaves to the margins. */
 static void gbti_update_positions(gbti_grower *grower) {
     size_t rows = 0;
     for (const gbti_expand_entry *leaf = grower->pending_leaves; leaf; leaf = leaf->next) {
@@ -37875,11 +37913,13 @@ static void gbti_update_positions(gbti_grower *grower) {
 
 /* ======== cpu/hist/keeper.c ======== */
 
-/* The grower's side of a row keeper, which takes the place of the shards' lists. */
+/* The grower's calls to a row keeper: a GPU that partitions the rows and builds the histograms in
+ * place of the CPU. See backend/keeper.h. */
 
 #define GBTI_KEEPER_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
-/* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
+/* Opens this rank's keeper, if it has one. If all ranks can all-reduce on their devices, it
+ * connects them. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = gbti_keeper_of(grower);
     gbti_comm *comm = grower->job->ctx.comm;
@@ -37908,7 +37948,7 @@ static void gbti_close_keeper(gbti_grower *grower) {
     }
 }
 
-/* Margins wait for the end of the tree, so leaves need nothing here. */
+/* Sends the batch's splits to the keeper. The margins are updated once the tree is finished. */
 static gbt_status gbti_update_keeper_positions(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < grower->split_count; i++) {
         const gbti_node_split *split = &grower->splits[i];
@@ -37945,41 +37985,39 @@ static gbt_status gbti_update_margins_from_keeper(gbti_grower *grower, gbt_error
 
 /* ======== cpu/hist/reduce_scatter.c ======== */
 
-/* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
- * part of the histograms.
+/* The reduce-scatter of histograms. Each rank owns a range of the features, and sums, subtracts and
+ * searches only that part of each histogram.
  *
- * A rank sends one block to each: that rank's part of the batch's first histogram, then of the
- * second, and so on. */
+ * The send buffer has a segment for each rank: that rank's part of the batch's first histogram,
+ * then of the second, and so on. */
 
-/* Some of a group's features, all with one owner. */
+/* Some of a group's features, all owned by one rank. */
 typedef struct gbti_feature_block {
-    gbti_group
-        features; /* as a group of their own; `histogram_offset` counts in the owner's part */
+    gbti_group features; /* with `histogram_offset` within the owner's part */
     const gbti_group *group;
     size_t owner;
 } gbti_feature_block;
 
 struct gbti_reduce_scatter_plan {
     gbti_comm *comm;    /* null if this rank searches everything */
-    size_t ranks, rank; /* of that team */
+    size_t ranks, rank; /* of `comm` */
     gbti_feature_block *blocks;
     size_t block_count;
     size_t first_owned, owned_count;
-    size_t owner_count;  /* the first ranks; there may be too few features for all */
-    size_t *part_starts; /* the cells of one output before each rank's part, and then the total */
+    size_t owner_count;  /* the first ranks, if features are too few for all */
+    size_t *part_starts; /* per rank and then the total, in one output's bins */
     bool all_to_all;     /* then all parts are padded to one size */
 
     size_t histogram_count; /* in the batch */
-    size_t total_size;      /* of all its blocks */
-    size_t capacity;        /* the cells that `send_buffer` and `receive_buffer` each hold */
+    size_t total_size;      /* of the batch's segments, in bins */
+    size_t capacity;        /* of each buffer, in bins */
     gbti_gradient_sum *send_buffer;
-    gbti_gradient_sum *
-        receive_buffer; /* whole histograms from a keeper or a file, and then the blocks received */
+    gbti_gradient_sum *receive_buffer; /* before the exchange: a keeper's or a file's histograms */
     int64_t *packed_splits;
 };
 
-/* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
- * largest part. */
+/* Divides the histogram into equal parts, and gives each feature to the rank whose part contains
+ * its middle bin. Returns the size of the largest part, in bins. */
 static size_t gbti_make_feature_blocks(gbti_reduce_scatter_plan *plan,
                                        const gbti_host_bins *binned) {
     size_t largest_part = 0;
@@ -38014,7 +38052,8 @@ static size_t gbti_make_feature_blocks(gbti_reduce_scatter_plan *plan,
     return largest_part;
 }
 
-/* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+/* An all-to-all needs parts of equal size. An all-reduce moves every byte twice, so it is used only
+ * if that padding would double the size, or if a rank has no all-to-all. */
 static gbt_status gbti_plan_reduce_scatter(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
     gbti_comm *comm = grower->job->ctx.comm;
@@ -38037,7 +38076,8 @@ static gbt_status gbti_plan_reduce_scatter(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* Where a portion of histogram number `build_index` lies, in the block for or from `rank`. */
+/* Where a feature block of one of the batch's histograms starts, in the segment for or from
+ * `rank`. */
 static size_t gbti_buffer_offset(const gbti_grower *grower, size_t rank, size_t build_index,
                                  const gbti_feature_block *block) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -38046,8 +38086,7 @@ static size_t gbti_buffer_offset(const gbti_grower *grower, size_t rank, size_t 
     return (before + block->features.histogram_offset) * grower->outputs;
 }
 
-/* Copies this rank's sums for one group of histogram number `build_index` into the blocks to be
- * sent. */
+/* Copies one group of one of this rank's histograms into the send buffer. */
 static void gbti_pack_histogram(const gbti_grower *grower, size_t build_index,
                                 const gbti_group *group, const gbti_gradient_sum *hist) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -38066,7 +38105,7 @@ static void gbti_pack_histogram(const gbti_grower *grower, size_t build_index,
     }
 }
 
-/* Adds up what all ranks have sent of one of this rank's portions. */
+/* Writes the sum over all ranks of a feature block that this rank owns. */
 static void gbti_reduce_feature_block(const gbti_grower *grower, size_t build_index,
                                       const gbti_feature_block *block, gbti_gradient_sum *hist) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -38085,39 +38124,43 @@ static void gbti_reduce_feature_block(const gbti_grower *grower, size_t build_in
 
 /* ======== cpu/hist/tasks.c ======== */
 
-/* Shares the examination of a batch out among the threads.
+/* Divides the work of building and searching a batch's histograms among the threads.
  *
- * A task is one node and one group of features. Where that would be more than a thread's fair
- * share, its rows are cut into pieces, which a second loop joins. A table of few rows has its
- * features cut into slices instead. That needs no second loop, and a slice's cells stay with one
- * thread. */
+ * A task is one node and one group of features. A task that is too large for one thread is divided
+ * by rows into pieces, whose partial histograms a second loop merges. A table with few rows is
+ * divided by features into slices instead. That needs no merging, and keeps a slice's histograms in
+ * one thread's cache.
+ *
+ * Work is estimated as the number of additions to histogram bins. */
 
 #define GBTI_MIN_PIECE_WORK GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
 #define GBTI_MIN_SLICE_FEATURES 2
-/* Each slice visits all the rows. Up to here that costs less than moving cells between threads. */
+/* Each slice reads all the rows. Up to this ratio that costs less than merging partial
+ * histograms. */
 #define GBTI_MAX_SLICED_ROWS_PER_BIN GBTI_TUNED(4, 1)
 
-/* A node that is summed from its rows. */
+/* A node whose histogram is built from its rows, and its sibling if that is found by
+ * subtraction. */
 typedef struct gbti_node_build {
     gbti_expand_entry *built;
-    gbti_expand_entry *subtracted; /* the sibling, which holds the parent's histogram; or null */
+    gbti_expand_entry *subtracted; /* holds the parent's histogram until then; or null */
 } gbti_node_build;
 
 typedef struct gbti_task_piece {
     const gbti_node_build *build;
     const gbti_group *group;
-    size_t first_row, rows; /* among the node's */
+    size_t first_row, rows; /* counted among the node's rows */
     size_t piece_count;     /* of the task */
-    /* If the task is cut up: where this piece's sums are among the pieces' cells. */
+    /* If the task has several pieces: where this one's histogram starts in `partial_hists`. */
     size_t histogram_offset;
 } gbti_task_piece;
 
-/* Some of a group's features, which one thread examines for every node. */
+/* Some of a group's features, which one thread builds and searches for every node. */
 typedef struct gbti_feature_slice {
     const gbti_group *group;
-    gbti_span features; /* by their place in the group */
-    gbti_group part;    /* the same as a group of their own, for searching */
+    gbti_span features; /* positions in the group */
+    gbti_group part;    /* the same features as a group, for searching */
 } gbti_feature_slice;
 
 struct gbti_histogram_batch {
@@ -38125,23 +38168,23 @@ struct gbti_histogram_batch {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_node_build *builds;
     size_t build_count;
-    gbti_expand_entry **entries; /* those of the builds, each at its slot */
+    gbti_expand_entry **entries; /* the builds' nodes, by `batch_index` */
     size_t entry_count;
-    size_t search_workers; /* the workers that may have findings */
+    size_t search_workers; /* the threads that may have found a split */
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t *divided_tasks; /* the first piece of each */
+    size_t *divided_tasks; /* the first piece of each task that has several */
     size_t divided_task_count;
     gbti_gradient_sum *partial_hists;
     size_t partial_hists_size;
 };
 
-/* A group's cells for all outputs. */
+/* In bins, for all outputs. */
 static size_t gbti_group_histogram_size(const gbti_grower *grower, const gbti_group *group) {
     return group->histogram_size * grower->outputs;
 }
 
-/* A visit to a row costs about as much as adding to four of its cells. */
+/* Reading a row costs about as much as four additions. */
 static size_t gbti_group_build_work(const gbti_grower *grower, const gbti_group *group,
                                     size_t rows) {
     size_t bins_per_row = group->entries / gbti_max(grower->binned->rows, 1);
@@ -38157,7 +38200,7 @@ static size_t gbti_build_work(const gbti_grower *grower, size_t rows) {
     return work;
 }
 
-/* The steps that one piece should take, so that the threads end at about the same time. */
+/* The most work that a piece should have, so that the threads finish at about the same time. */
 static size_t gbti_max_piece_work(size_t work, size_t threads) {
     size_t pieces_per_thread =
         gbti_min(work / threads / GBTI_MIN_PIECE_WORK, GBTI_PIECES_PER_THREAD);
@@ -38165,7 +38208,7 @@ static size_t gbti_max_piece_work(size_t work, size_t threads) {
     return threads > 1 ? gbti_max(max_work, GBTI_MIN_PIECE_WORK / 2) : SIZE_MAX;
 }
 
-/* The group's fair share of the threads. */
+/* A group gets threads in proportion to its part of a histogram. */
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
@@ -38195,7 +38238,7 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
         last->histogram_offset + gbti_feature_histogram_size(last) - offset;
 }
 
-/* Slices the table if any group is worth it. */
+/* Leaves no slices unless some group gets more than one. */
 static gbt_status gbti_make_feature_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
     gbti_histogram_batch *batch = grower->batch;
@@ -38216,7 +38259,8 @@ static gbt_status gbti_make_feature_slices(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* A slice's cells must lie together, and be searched where they are summed. */
+/* A slice's bins must be contiguous, and be searched by the thread that builds them. So there are
+ * no slices with vector leaves or merged histograms. */
 static gbt_status gbti_alloc_histogram_batch(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
@@ -38271,8 +38315,7 @@ static gbti_pool gbti_pool_for_batch(const gbti_grower *grower, size_t work) {
     return pool;
 }
 
-/* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
- */
+/* Lists the pieces by group, so that a group tends to go to the same thread in every batch. */
 static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t max_work, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
     batch->piece_count = 0;
@@ -38302,11 +38345,11 @@ static void gbti_copy_best_split(const gbti_grower *grower, gbti_best_split *to,
 
 /* Builds the histograms of a batch's new nodes, and finds each node's best split.
  *
- * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
+ * A task builds one node's histogram for one group of features, subtracts it from the parent's to
  * get the sibling's, and searches both while they are in the cache. */
 
-/* Searching keeps the processor busy and memory idle, so it asks for the cells at
- * `prefetch_target`, unless that is null. */
+/* Searching needs little memory bandwidth, so it prefetches the histogram at `prefetch_target`,
+ * unless that is null. */
 static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                               const gbti_expand_entry *entry, const gbti_group *group,
                               const gbti_gradient_sum *hist,
@@ -38348,8 +38391,8 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scrat
     }
 }
 
-/* `hist` are the group's sums over all the node's rows. `prefetch_target` are those that the thread
- * will likely fill next, or null. */
+/* Searches a task's node, and then its sibling. `hist` is the group's histogram of all the node's
+ * rows. `prefetch_target` is the histogram that the thread will probably build next, or null. */
 static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                              const gbti_node_build *build, const gbti_group *group,
                              const gbti_gradient_sum *hist,
@@ -38367,7 +38410,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
     }
 }
 
-/* Where the build keeps the sums of the group, or null. */
+/* Returns the group's part of the built node's cached histogram, or null. */
 static gbti_gradient_sum *gbti_cached_histogram(const gbti_grower *grower,
                                                 const gbti_node_build *build,
                                                 const gbti_group *group) {
@@ -38375,7 +38418,7 @@ static gbti_gradient_sum *gbti_cached_histogram(const gbti_grower *grower,
     return histogram ? histogram + group->histogram_offset * grower->outputs : NULL;
 }
 
-/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
+/* Returns where a task builds its histogram. One that is still to be merged is not cached. */
 static gbti_gradient_sum *gbti_build_target(const gbti_grower *grower,
                                             const gbti_thread_scratch *scratch,
                                             const gbti_node_build *build, const gbti_group *group) {
@@ -38394,7 +38437,7 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_thread_scratc
     }
 }
 
-/* Adds to a group's cells for every output. */
+/* Adds the cursor's rows to a group's histogram, for every output. */
 static void gbti_build_group_histogram(const gbti_grower *grower,
                                        const gbti_thread_scratch *scratch, const gbti_group *group,
                                        gbti_span slice, const gbti_row_cursor *cursor,
@@ -38436,7 +38479,7 @@ static void gbti_build_piece(void *context, size_t index, size_t end, size_t wor
     }
 }
 
-/* Sums and searches one slice for every build. */
+/* Builds and searches one slice for every node of the batch. */
 static void gbti_build_and_search_slice(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_histogram_batch *batch = grower->batch;
@@ -38473,7 +38516,7 @@ static void gbti_merge_pieces(void *context, size_t index, size_t end, size_t wo
     gbti_finish_task(grower, scratch, pieces, hist, NULL);
 }
 
-/* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
+/* Gives a node the best of the threads' splits, and clears theirs for the next batch. */
 static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry *entry) {
     size_t search_workers = grower->batch->search_workers;
     const gbti_best_split *best = &grower->thread_scratch[0].best_splits[entry->batch_index];
@@ -38489,8 +38532,8 @@ static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry
     }
 }
 
-/* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
- * one is fetched and subtracted. */
+/* Whether to cache a node's histogram for its children. If it has few rows, building both of theirs
+ * is faster than a subtraction. */
 static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *entry) {
     uint32_t max_depth = grower->config->max_depth;
     return (max_depth == 0 || entry->depth + 1 < max_depth) &&
@@ -38503,7 +38546,7 @@ static void gbti_add_batch_entry(gbti_histogram_batch *batch, gbti_expand_entry 
     batch->entries[entry->batch_index] = entry;
 }
 
-/* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+/* Adds a node to the next batch. The largest go first, so that the small ones balance the load. */
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *built,
                                    gbti_expand_entry *subtracted, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
@@ -38537,7 +38580,8 @@ static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t
     gbti_parallel_for(pool, count, 1, job, grower);
 }
 
-/* Sums the builds from this rank's rows, and searches or posts them. */
+/* Builds the batch's histograms from this rank's rows, and searches them or packs them for
+ * merging. */
 static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t work,
                                  gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
@@ -38553,9 +38597,11 @@ static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, siz
 
 /* ======== cpu/hist/merged_histograms.c ======== */
 
-/* Examines a batch whose histograms are not this thread's sums alone. All of them are summed, here
- * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
- * and the best of the ranks' findings wins. */
+/* Builds and evaluates a batch whose histograms are merged from ranks, from a GPU or from the pages
+ * of a file. All are built first, and then reduce-scattered in one exchange. Each rank searches the
+ * features that it owns, and the best of the ranks' splits wins.
+ *
+ * The entry point for every batch, merged or not, is at the end. */
 
 static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_histogram_batch *batch = grower->batch;
@@ -38577,7 +38623,7 @@ typedef struct gbti_page_window {
     size_t first, end;
 } gbti_page_window;
 
-/* Here and below, `index` counts the groups or portions of one build, and then of the next. */
+/* Here and below, `index` runs over the groups or feature blocks of one node, then of the next. */
 static void gbti_build_from_window(void *context, size_t index, size_t end, size_t worker) {
     const gbti_page_window *window = (const gbti_page_window *)context;
     const gbti_grower *grower = window->grower;
@@ -38592,7 +38638,7 @@ static void gbti_build_from_window(void *context, size_t index, size_t end, size
                                &cursor, gbti_local_histogram(grower, build_index, group));
 }
 
-/* The whole batch takes one pass through the file, a window of pages at a time. */
+/* Builds the whole batch in one pass over the file, a window of pages at a time. */
 static void gbti_build_from_cache_file(const gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
     size_t tasks = grower->scatter_plan->histogram_count * binned->group_count;
@@ -38616,7 +38662,7 @@ static void gbti_pack_local_histogram(void *context, size_t index, size_t end, s
                         gbti_local_histogram(grower, build_index, group));
 }
 
-/* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
+/* The buffers are zeroed, since the padding is sent too. A single rank needs only one of them. */
 static gbt_status gbti_reserve_exchange_buffers(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->scatter_plan ? GBT_OK : gbti_plan_reduce_scatter(grower, error));
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -38635,7 +38681,7 @@ static gbt_status gbti_reserve_exchange_buffers(gbti_grower *grower, gbt_error *
     return GBT_OK;
 }
 
-/* Sums from this rank's lists of rows have been posted by their tasks. */
+/* Histograms that were built in memory on the CPU have been packed by their tasks. */
 static gbt_status gbti_exchange_histograms(gbti_grower *grower, const gbti_pool *pool,
                                            gbt_error *error) {
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -38666,15 +38712,15 @@ static void gbti_search_feature_block(void *context, size_t index, size_t end, s
     gbti_search_task(grower, scratch, build, &block->features, hist, NULL);
 }
 
-/* A finding travels as a ballot of words. */
+/* A best split is packed into int64 values for the all-reduce. */
 enum {
     GBTI_PACKED_SPLIT_GAIN,
     GBTI_PACKED_SPLIT_FEATURE,
     GBTI_PACKED_SPLIT_ORDER,
-    GBTI_PACKED_SPLIT_SUMS /* and then the set */
+    GBTI_PACKED_SPLIT_SUMS /* the left sums, and then the category set */
 };
 
-/* The finding's arrays are those in the ballot. */
+/* The arrays of the result point into `packed`. */
 static gbti_best_split gbti_unpack_split(const gbti_grower *grower, int64_t *packed) {
     gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(packed + GBTI_PACKED_SPLIT_SUMS);
     gbti_split_candidate best = {gbti_float_from_bits((uint32_t)packed[GBTI_PACKED_SPLIT_GAIN]),
@@ -38684,8 +38730,8 @@ static gbti_best_split gbti_unpack_split(const gbti_grower *grower, int64_t *pac
     return best_split;
 }
 
-/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
- * sum spreads them. */
+/* Gives each node the best of all ranks' splits. A rank fills only its own entries and leaves the
+ * others 0, so the all-reduce gathers them. */
 static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
     gbti_expand_entry *const *entries = grower->batch->entries;
@@ -38724,7 +38770,7 @@ static gbt_status gbti_exchange_and_search(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* Gives each open node in the queue its best split, and empties the queue. */
+/* Finds the best split of each node in the batch, and empties the batch. */
 static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
     if (batch->build_count == 0) {
@@ -38766,7 +38812,7 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *
     return cover;
 }
 
-/* Whether the limits leave any split to look for. */
+/* Whether max_depth and min_child_weight allow any split. */
 static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
     const gbti_tree_config *config = grower->config;
     double two_children = 2.0 * grower->outputs * config->params.min_child_weight;
@@ -38779,7 +38825,7 @@ static bool gbti_reached_max_leaves(const gbti_grower *grower) {
     return max_leaves > 0 && grower->node_count / 2 + 1 >= max_leaves;
 }
 
-/* Enters a bud in the tree, as a leaf. */
+/* Adds the entry's node to the tree, as a leaf. */
 static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *entry, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
@@ -38803,7 +38849,7 @@ static void gbti_make_pending_leaf(gbti_grower *grower, gbti_expand_entry *entry
     gbti_move_entry_to_list(grower, entry, &grower->pending_leaves);
 }
 
-/* Puts an examined bud on the frontier, or among the leaves. */
+/* Queues a node whose best split is known, or makes it a leaf if that gains too little. */
 static gbt_status gbti_queue_or_make_leaf(gbti_grower *grower, gbti_expand_entry *entry,
                                           gbt_error *error) {
     const gbti_tree_config *config = grower->config;
@@ -38834,7 +38880,7 @@ static gbt_status gbti_record_category_set(gbti_grower *grower, const gbti_node_
     return GBT_OK;
 }
 
-/* Writes the parent's split into the tree and into the fork's sides. */
+/* Writes the parent's best split into the tree, and fills in `goes_right`. */
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *split,
                                     gbt_error *error) {
     const gbti_split_candidate *best = &split->parent->best_split.candidate;
@@ -38856,7 +38902,8 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *
     return GBT_OK;
 }
 
-/* A scalar split that has won keeps the order of its weights, so those are never pooled. */
+/* With scalar leaves a winning split already obeys its monotone constraint. So only vector leaves
+ * ever have their two weights pooled into one. */
 static void gbti_compute_child_weights(const gbti_grower *grower, const gbti_node_split *split) {
     const gbti_tree_params *params = &grower->config->params;
     const gbti_expand_entry *parent = split->parent;
@@ -38884,7 +38931,8 @@ static gbt_status gbti_apply_split(gbti_grower *grower, gbti_expand_entry *paren
     return gbti_add_node(grower, split->children[1], error);
 }
 
-/* Once the tree has all its leaves, no node that is left may be split. */
+/* Takes the next batch from the queue. Once the tree has max_leaves, all other nodes become
+ * leaves. */
 static gbt_status gbti_apply_next_splits(gbti_grower *grower, gbt_error *error) {
     grower->split_count = 0;
     while (grower->queue_size > 0 && grower->split_count < grower->batch_size &&
@@ -38921,6 +38969,8 @@ static void gbti_order_children(const gbti_grower *grower, gbti_node_split *spli
     }
 }
 
+/* Builds the smaller child and subtracts for the larger, or builds both if the parent's histogram
+ * is not cached. */
 static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *split,
                                       gbt_error *error) {
     gbti_order_children(grower, split);
@@ -38992,8 +39042,8 @@ static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *
     return gbti_queue_or_make_leaf(grower, root, error);
 }
 
-/* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
- * `left` says which node it is to be. */
+/* Copies the nodes in breadth-first order, in which XGBoost's depthwise growth numbers them. Until
+ * a copy is filled in, its `left` holds the id of the node that it will be a copy of. */
 static gbt_status gbti_number_by_level(gbti_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
     size_t total = grower->node_count;
@@ -39019,7 +39069,7 @@ static gbt_status gbti_number_by_level(gbti_grower *grower, gbti_grown_tree *tre
     return GBT_OK;
 }
 
-/* The grower has its heap, job, bins, configuration, constraints and margins. */
+/* The caller has set the grower's heap, job, bins, configuration, constraints and margins. */
 static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_alloc_grower(grower, error));
     GBTI_TRY(gbti_alloc_histogram_batch(grower, error));
@@ -39034,7 +39084,7 @@ static gbt_status gbti_begin_tree(gbti_grower *grower, const gbti_gradient_pair 
     return gbti_init_root(grower, gradients, error);
 }
 
-/* The root is waiting to be split or to be added to the margins, so there is always a batch. */
+/* Grows one batch. There is always one, since the root is queued or is a pending leaf. */
 static gbt_status gbti_grow_nodes(gbti_grower *grower, bool *done, gbt_error *error) {
     GBTI_TRY(gbti_grow_batch(grower, error));
     *done = grower->queue_size == 0 && !grower->pending_leaves;
@@ -39054,10 +39104,10 @@ static gbt_status gbti_finish_tree(gbti_grower *grower, gbti_grown_tree *tree, g
 
 /* ======== cpu/hist/backend.c ======== */
 
-/* The CPU's table of operations. */
+/* The CPU's implementation of backend/backend.h. */
 
 typedef struct gbti_cpu_device {
-    size_t keeper_peak_bytes; /* on the GPU that helps it, if one does */
+    size_t keeper_peak_bytes; /* of the GPU that holds the rows, if one does */
 } gbti_cpu_device;
 
 typedef struct gbti_cpu_dataset {
@@ -40609,13 +40659,13 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
 
 /* ======== cpu/objective/label_checks.c ======== */
 
-/* Whether a set's labels suit an objective or a metric. */
+/* Checks that a data set's labels are valid for an objective or a metric. */
 
-/* The labels of one kind: those from `lowest` to `highest`. */
+/* The valid labels of one kind, from `lowest` to `highest` inclusive. */
 typedef struct gbti_label_range {
     float lowest, highest;
     bool integers;
-    const char *description; /* null for classes */
+    const char *description; /* for the message; null for classes */
 } gbti_label_range;
 
 static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
@@ -40652,7 +40702,7 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
     return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
 }
 
-/* Takes no branch, since labels are in no order that could be foreseen. */
+/* This has no branch, since one would often be mispredicted. */
 static bool gbti_label_fits(gbti_label_range range, float label) {
     float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
     return label == (range.integers ? (float)(int32_t)clamped : clamped);
@@ -40719,7 +40769,7 @@ static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_
     return GBT_OK;
 }
 
-/* Taking all rows for one query would rank rows against those of other searches. */
+/* Treating all rows as one query would silently rank unrelated rows against each other. */
 static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
                                          const gbti_meta_info *info, gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(config->kind);
@@ -40732,7 +40782,7 @@ static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* `name` names the objective or metric. */
+/* `name` is that of the objective or metric. */
 static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
                                        const gbti_objective_config *config,
                                        const gbti_meta_info *info, gbt_error *error) {
@@ -40770,16 +40820,15 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_object
 
 /* ======== cpu/objective/signed_labels.c ======== */
 
-/* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
- */
+/* Converts the labels -1 and +1, which are usual in LIBSVM files, to 0 and 1. */
 
 static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
     return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
            config->kind == GBTI_HINGE;
 }
 
-/* Points `truth` at a copy with 0 for -1, if no rank has a label but -1 and 1. Any other mix stays,
- * for gbti_check_labels to refuse. */
+/* Replaces the labels with a copy that has 0 for -1, if all ranks have only -1 and 1. Any other
+ * labels are left for gbti_check_labels to reject. */
 static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
                                           const gbti_objective_config *config, gbti_meta_info *info,
                                           gbt_error *error) {
@@ -40787,7 +40836,7 @@ static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
         return GBT_OK;
     }
     size_t count = info->rows * info->label_columns;
-    int64_t totals[] = {0, 0}; /* of -1, and of all that is neither */
+    int64_t totals[] = {0, 0}; /* how many labels are -1, and how many are not -1 or 1 */
     for (size_t i = 0; i < count; i++) {
         totals[0] += info->labels[i] == -1;
         totals[1] += fabsf(info->labels[i]) != 1;
@@ -40807,7 +40856,7 @@ static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
 
 /* ======== cpu/objective/label_order.c ======== */
 
-/* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
+/* Sorts rows by label, for ranking, Cox regression and quantiles. */
 
 static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
                                 const gbti_row_sorter *sorter) {
@@ -40842,7 +40891,7 @@ static void gbti_query_weight_terms(const void *context, size_t first, size_t co
     }
 }
 
-/* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
+/* Sets `by_label` and `mean_query_weight` in `info`, if the objective or a metric needs them. */
 static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_meta_info *info, gbt_error *error) {
@@ -40878,7 +40927,8 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
 
 /* ======== cpu/objective/intercept.c ======== */
 
-/* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
+/* Estimates base_score from the labels as XGBoost does, but with exact sums, so that the order of
+ * the rows has no effect. All but the last function take a context with a scratch heap. */
 
 typedef struct gbti_label_column {
     const gbti_meta_info *info;
@@ -40905,7 +40955,7 @@ static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_
     return GBT_OK;
 }
 
-/* The logarithms of the classes' shares, centred on 0. */
+/* The logarithms of the classes' weighted frequencies, centred on 0. */
 static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
                                                    const gbti_meta_info *info, uint32_t classes,
                                                    float *scores, gbt_error *error) {
@@ -40980,7 +41030,7 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* Interpolates at place alpha (count + 1), counting from 1. */
+/* Interpolates at position alpha (count + 1), counting from 1. */
 static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
     double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
     uint32_t below = (uint32_t)position;
@@ -40989,7 +41039,7 @@ static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t coun
     return (float)gbti_mul_add(position - below, upper - lower, lower);
 }
 
-/* The first label at which the running weight reaches its share. */
+/* The first label at which the cumulative weight reaches alpha times the total. */
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
@@ -41038,7 +41088,7 @@ static void gbti_expectile_terms(const void *context, size_t first, size_t count
     }
 }
 
-/* One step from the mean, in the first score, for each alpha as if it were the only one. */
+/* Takes one Newton step from the mean, which is in `scores[0]`, for each alpha separately. */
 static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
                                                  const gbti_objective_config *config,
                                                  const gbti_meta_info *info, float *scores,
@@ -41054,11 +41104,11 @@ static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
- * far beyond them all, and no tree brings it back. Their median then takes its place. */
+/* Far from the labels the pseudo-Huber loss has almost no curvature. So a Newton step from 0 can
+ * overshoot them all, too far for the trees to correct. The median is then used instead. */
 static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
                                          size_t column, float *score, gbt_error *error) {
-    int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
+    int64_t sides[] = {0, 0}; /* how many labels are <= the score, and >= */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
         sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
@@ -41114,7 +41164,7 @@ static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* One per output, for labels that have passed gbti_check_labels. */
+/* Writes one score per output. The labels have passed gbti_check_labels. */
 static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *info, float *scores,

@@ -1,27 +1,28 @@
-/* The first pass over the training values. It checks them, and learns of each column what decides
- * how it is cut. */
+/* The first pass over the training values. It checks them, and collects for each column the
+ * statistics that decide how it is cut. */
 
 typedef struct gbti_column_stats {
-    size_t present;  /* values */
-    size_t weighted; /* those in rows that have weight */
+    size_t present;  /* values that are not missing */
+    size_t weighted; /* those in rows with a weight above 0 */
     float largest;   /* 0 if there is no value */
     bool untrainable;
-    /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
+    /* The distinct sort keys of the weighted values, unordered. It stops at max_bin + 1. */
     uint32_t *distinct;
     uint32_t distinct_count;
 } gbti_column_stats;
 
-/* What cuts are made from. */
+/* The matrix and the settings that cuts are computed from. */
 typedef struct gbti_cut_source {
     const gbt_matrix *x;
     const float *weights; /* or null */
     const uint32_t *category_limits;
     uint32_t max_bin;
-    /* Where `x` stands in the whole table, which may have other batches and ranks. */
+    /* The position of `x` in the whole table, which may have other batches and ranks. */
     uint64_t first_row, table_rows;
 } gbti_cut_source;
 
-/* For each column, a sum over its values and their rows that no order or batch size changes. */
+/* A checksum of each column's values and their row numbers, whatever the order or the batch
+ * size. */
 typedef struct gbti_checksums {
     uint64_t *sums;
     uint32_t first_row; /* of the matrix that is being added */
@@ -31,9 +32,10 @@ typedef struct gbti_stats_job {
     const gbti_cut_source *source;
     const gbti_checksums *checksums; /* or null */
     gbti_column_stats *column_stats;
-    /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
+    /* A hash set of keys per thread and column of a strip. No value has the key 0, which marks an
+     * empty slot. */
     uint32_t *tables;
-    uint32_t table_bits; /* of the largest */
+    uint32_t table_bits; /* log2 of the largest set's size */
     gbti_strips strips;
 } gbti_stats_job;
 
@@ -103,7 +105,7 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
-/* Any change to the value changes this, since its factor is odd. */
+/* Any change to the value changes the checksum, since it is multiplied by an odd number. */
 GBTI_INLINED uint64_t gbti_entry_checksum(float value, uint32_t row) {
     uint32_t row_hash = (row + 1) * GBTI_KEY_HASH_FACTOR;
     return (uint64_t)(gbti_float_bits(value) ^ row_hash) * (row_hash | 1);
@@ -180,7 +182,7 @@ static size_t gbti_max_distinct(const gbti_cut_source *source, size_t column) {
     return gbti_min(gbti_max_column_entries(source->x, column), (size_t)source->max_bin + 1);
 }
 
-/* A table stays three quarters empty, so that most probes are the only one. */
+/* A hash set stays three quarters empty, so that most lookups take one probe. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
     size_t max_keys = 0;
     for (size_t column = first; column < end; column++) {
@@ -219,7 +221,8 @@ static gbt_status gbti_alloc_column_stats(gbti_heap *heap, const gbti_cut_source
     return GBT_OK;
 }
 
-/* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
+/* Computes every column's statistics, on the context's heap. Adds to `checksums`, unless that is
+ * null. */
 static gbt_status gbti_compute_column_stats(const gbti_context *ctx, const gbti_cut_source *source,
                                             const gbti_checksums *checksums,
                                             gbti_column_stats **column_stats, gbt_error *error) {

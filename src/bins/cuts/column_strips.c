@@ -1,4 +1,5 @@
-/* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
+/* Reads a matrix by columns. Adjacent columns share cache lines, so several are read together, as a
+ * strip. */
 
 #define GBTI_MAX_STRIP_WIDTH GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
@@ -6,7 +7,7 @@
 /* Loops of this fixed length become vector instructions at -O2. */
 #define GBTI_VALUES_AT_ONCE 8
 
-/* A window of a dense matrix, column after column. */
+/* Some rows of a dense strip, column-major. */
 typedef struct gbti_strip_block {
     float columns[GBTI_MAX_STRIP_WIDTH][GBTI_STRIP_ROWS];
 } gbti_strip_block;
@@ -18,18 +19,18 @@ typedef struct gbti_entries {
     size_t count;
 } gbti_entries;
 
-/* `strip_column` is the column's place in the strip. */
+/* `strip_column` counts from the strip's first column. */
 typedef void (*gbti_entry_visitor)(void *context, size_t strip_column, gbti_entries entries);
 
-/* Here and below, a sparse matrix is one of columns; see column_view.c. */
+/* Here and below, a sparse matrix is CSC or a column view; see column_view.c. */
 static size_t gbti_max_column_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
-/* How one pass over a matrix's values is shared out. */
+/* How one pass over a matrix is divided among the threads. */
 typedef struct gbti_strips {
     const gbt_matrix *x;
-    size_t width; /* enough to use whole cache lines, but not so much that a thread gets nothing */
+    size_t width; /* fills cache lines, unless a thread would get no strip */
     size_t workers;
     gbti_pool pool;
 } gbti_strips;
@@ -83,7 +84,7 @@ static inline bool gbti_any_missing(const float *values, size_t count) {
     return any != 0;
 }
 
-/* Closes the gaps in `values`, and lists the rows that are left. */
+/* Removes the missing values in place, and lists the rows of the others. */
 static gbti_entries gbti_drop_missing(float *values, gbti_window window, uint32_t *rows) {
     gbti_entries entries = {values, rows, 0};
     for (size_t i = 0; i < window.rows; i++) {
@@ -152,7 +153,7 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t s
     }
 }
 
-/* Shows `visit` all entries of the columns from `first` to before `end`, some at a time. */
+/* Calls `visit` with all entries of the columns from `first` to before `end`, a block at a time. */
 static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_entry_visitor visit,
                             void *context) {
     if (!gbti_is_sparse(x)) {
@@ -175,15 +176,16 @@ static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worke
     loop->job(loop->context, loop->first + begin, loop->first + end, worker);
 }
 
-/* Runs `job` on the columns from `first` to before `end`, in strips of at most the planned width.
- * It may read those of its own strip. */
+/* Runs `job` in parallel on the columns from `first` to before `end`, in strips of at most the
+ * planned width. A job may read only the columns of its own strip. */
 static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end, gbti_range_job job,
                             void *context) {
     gbti_column_view *view = gbti_panels_of(strips->x);
     gbti_pool workers = strips->pool;
     workers.threads = strips->workers;
 
-    /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
+    /* Start at the panel that the last pass left loaded, and wrap around, to save transposing it
+     * again. */
     bool loaded = view && gbti_panel_lies_within(view, first, end);
     gbti_strip_loop loop = {job, context, loaded ? view->first : first};
     for (size_t left = end - first; left > 0; loaded = false) {

@@ -1,24 +1,25 @@
-/* Reads a sparse matrix by columns, without a copy of all its values.
+/* Reads a sparse matrix by columns, without copying all its values.
  *
- * The bins list each column's rows anyway, so a CSR matrix is turned straight into those lists. Its
- * values are turned a panel of columns at a time, anew for each pass. */
+ * The bins need each column's row numbers anyway, so those of a CSR matrix are transposed straight
+ * into their arrays. The values are transposed a panel (a range of columns) at a time, again in
+ * each pass. */
 
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
-#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
+#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the hardware prefetches such rows */
 #define GBTI_MIN_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
-/* A share of the rows counts for every column, so it should have this many entries for each. */
+/* Each chunk of rows has a counter per column, so it should have this many entries per column. */
 #define GBTI_CHUNK_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
 
-/* It must not move. */
+/* It must not be moved, since `x` may point to it. */
 typedef struct gbti_column_view {
     const gbt_matrix *by_rows;
     uint64_t *entry_starts; /* borrowed: the CSC form, without its values */
     uint32_t *entry_rows;
-    size_t listed_columns; /* the columns whose rows the bins have by now */
+    size_t listed_columns; /* the columns whose `entry_rows` are filled in */
     size_t chunk_count, chunk_rows;
-    size_t *next;      /* per share of the rows and column: where its next entry goes */
-    uint32_t *cursors; /* per row: its entries before `end` */
+    size_t *next;      /* per chunk and column: where its next entry goes */
+    uint32_t *cursors; /* per row: how many of its entries lie before `end` */
 
     size_t first, end; /* the panel's columns */
     float *values;
@@ -38,8 +39,8 @@ static void gbti_count_chunk_entries(void *context, size_t begin, size_t end, si
     }
 }
 
-/* A panel takes a short stretch of each row, which the processor cannot foresee. GCC drops a call
- * to a function that only prefetches. */
+/* A panel reads a short part of each row, which the hardware does not prefetch. This is inlined
+ * since GCC drops a call to a function that only prefetches. */
 GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t cursor) {
     size_t entry = gbti_line_start(x, row) + cursor;
     gbti_prefetch((const char *)x->indices + entry * gbti_type_size(x->index_type));
@@ -101,7 +102,7 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     view->listed_columns = first <= view->listed_columns ? gbti_max(view->listed_columns, view->end)
                                                          : view->listed_columns;
 
-    /* Each share has stopped where the next one began. */
+    /* Reset the positions: each chunk has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
         for (size_t chunk = view->chunk_count - 1; chunk > 0; chunk--) {
             size_t *next = view->next + chunk * x->columns + column;
@@ -111,7 +112,7 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
     }
 }
 
-/* A column takes the entries of one share after another, so its rows rise. */
+/* A column gets the entries of one chunk after another, so its rows ascend. */
 static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
@@ -135,8 +136,8 @@ static gbt_status gbti_plan_panels(const gbti_context *ctx, gbti_column_view *vi
         starts[column + 1] = total;
         longest = gbti_max(longest, total - (size_t)starts[column]);
     }
-    /* A panel ends at a whole column. Without room for one more, a last small panel would cost
-     * another visit to every row. */
+    /* A panel ends at a whole column. Without space for one more, there could be a small last
+     * panel, which would cost another pass over the rows. */
     size_t wanted = entries / GBTI_PANELS_PER_PASS + longest;
     view->capacity = gbti_min(entries, gbti_max(wanted, GBTI_MIN_PANEL_ENTRIES));
     GBTI_TRY(GBTI_CALLOC(ctx->heap, view->cursors, x->rows, error));

@@ -1,6 +1,6 @@
 /* Draws the samples that rules/tree/cut_sample.h describes, from a strip of columns. */
 
-/* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
+/* The inputs for sampling one matrix, which may be only a part of the table. */
 typedef struct gbti_sampler {
     const gbti_cut_source *source;
     const gbti_column_stats *column_stats; /* of the whole table */
@@ -20,7 +20,7 @@ typedef struct gbti_picked_entries {
     uint16_t indices[GBTI_STRIP_ROWS];
 } gbti_picked_entries;
 
-/* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
+/* Which rows of a block are sampled at a rate of one in 2^shift. A strip's columns share this. */
 typedef struct gbti_picked_block {
     bool is_valid;
     uint32_t first_row, shift;
@@ -31,7 +31,7 @@ typedef struct gbti_picked_block {
 typedef struct gbti_sampled_strip {
     const gbti_sampler *sampler;
     size_t first_column;
-    gbti_column_sample *samples; /* for each lane */
+    gbti_column_sample *samples; /* per column of the strip */
     gbti_picked_block block;
     gbti_picked_entries picked;
 } gbti_sampled_strip;
@@ -64,12 +64,13 @@ static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t colum
     return gbti_value_slot_count(sampler->column_stats[column].weighted, sampler->source->max_bin);
 }
 
-/* Rows without weights weigh 1, since other parts of the table may have them. */
+/* A row without a weight counts as 1, since other parts of the table may have weights. */
 static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
-/* The sample of a matrix's rows for one shift. A loop keeps a copy of this in registers. */
+/* Decides which rows are sampled, for one shift. It is copied so that a loop keeps it in
+ * registers. */
 typedef struct gbti_row_picker {
     const gbti_sample_weighting *weighting;
     const float *weights;
@@ -94,8 +95,8 @@ static inline bool gbti_picks_row(gbti_row_picker picker, size_t row) {
                                        picker.weights[row]);
 }
 
-/* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
- * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+/* An upper bound on the rows that this matrix adds to the sample of a column, given its `weighted`
+ * values here. `sampled_rows` starts zeroed, and caches the count for each shift. */
 static size_t gbti_max_sampled_rows(const gbti_sampler *sampler, size_t column, size_t weighted,
                                     size_t *sampled_rows) {
     uint32_t shift = gbti_column_shift(sampler, column);
@@ -132,7 +133,7 @@ static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row
     block->shift = shift;
 }
 
-/* A dense matrix's entries lie in one block. They are not empty. */
+/* The entries of a dense matrix all lie in one block. There is at least one. */
 static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *strip,
                                                           gbti_entries entries, uint32_t shift) {
     uint32_t first_row = entries.rows[0] - entries.rows[0] % GBTI_STRIP_ROWS;
@@ -230,7 +231,8 @@ static void gbti_sample_entries(void *context, size_t strip_column, gbti_entries
     }
 }
 
-/* Adds the matrix to the samples of the columns from `first` to before `end`, which have room. */
+/* Adds the matrix to the samples of the columns from `first` to before `end`. The caller has
+ * reserved the space. */
 static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_t end,
                                 gbti_column_sample *samples) {
     if (!gbti_any_needs_sample(sampler, first, end)) {
@@ -244,7 +246,7 @@ static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_
     gbti_read_strip(sampler->source->x, first, end, gbti_sample_entries, &strip);
 }
 
-/* Ends a sample: the values in its slots join its items, which have room for them. */
+/* Finishes a sample by appending the distinct values in its slots, for which it has space. */
 static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count) {
     for (uint32_t i = 0; i < slot_count; i++) {
         uint64_t candidate = sample->slots[i];

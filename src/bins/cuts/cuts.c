@@ -1,10 +1,10 @@
-/* Finds the cuts that rules/tree/cuts.h describes: from the survey alone where a column has few
- * values, and else from a sorted sample. */
+/* Finds the cuts that rules/tree/cuts.h describes. A column with few distinct values is cut from
+ * its statistics alone, and any other from a sorted sample. */
 
-/* A worker's room for the samples of one strip. */
+/* One thread's scratch memory for the samples of one strip. */
 typedef struct gbti_sample_scratch {
-    gbti_sort_items samples; /* keys and the bits of any weights, `capacity` for each lane */
-    uint64_t *slots;         /* `slot_count` for each lane */
+    gbti_sort_items samples; /* keys and any weights' bits, `capacity` per column */
+    uint64_t *slots;         /* `slot_count` per column */
     gbti_sort_items spare;
     uint64_t *weight_through;
 } gbti_sample_scratch;
@@ -15,7 +15,7 @@ typedef struct gbti_cut_job {
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
     gbti_sample_scratch *worker_scratch;
-    gbti_cuts *cuts; /* with room for the most bins that each column may get */
+    gbti_cuts *cuts; /* with space for each column's most bins */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -86,7 +86,7 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-/* Finds the most keys that any column sorts, and the most slots that any has. */
+/* Sets `capacity` and `slot_count` to the most that any column needs. */
 static void gbti_measure_samples(gbti_cut_job *job) {
     const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
@@ -134,7 +134,7 @@ static void gbti_choose_sampler_weighting(gbti_sampler *sampler) {
     gbti_choose_weighting(&exponents, source->max_bin, &sampler->weighting);
 }
 
-/* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+/* Sets each column's bin count to an upper bound, which is exact for a categorical one. */
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
@@ -146,7 +146,7 @@ static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     }
 }
 
-/* Closes the gaps after the columns that got fewer. */
+/* Compacts the cuts, since a column may have fewer than its upper bound. */
 static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     size_t used = 0;
     for (size_t column = 0; column < cuts->features; column++) {
@@ -158,8 +158,8 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
- * ranks can sum them in pairs. */
+/* The caller has set the job's sampler and `cuts`. The counts and the values get one extra item, so
+ * that ranks can all-reduce them in pairs. */
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
     job->cuts->features = columns;
@@ -187,7 +187,7 @@ static gbt_status gbti_cut_all_columns(gbti_heap *heap, const gbti_strips *strip
     return GBT_OK;
 }
 
-/* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
+/* For a table that is one matrix. The arrays of `cuts` are allocated on the context's heap. */
 static gbt_status gbti_find_cuts(const gbti_context *ctx, const gbti_cut_source *source,
                                  const gbti_column_stats *column_stats, gbti_cuts *cuts,
                                  gbt_error *error) {

@@ -1,20 +1,21 @@
-/* The cuts of a table that comes in parts.
+/* Finds the cuts of a table that comes in parts: a stream's batches, or the rows of several ranks.
  *
- * Samples are drawn for a panel of columns at a time, in one pass over the parts each. Ranks then
- * gather their samples, and each sorts and cuts its own share of the columns. */
+ * To bound memory, the samples are drawn for a panel (a range of columns) at a time, each in one
+ * pass over the parts. The ranks then all-gather their samples, and each sorts and cuts some of the
+ * columns. */
 
 #define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
 
 typedef struct gbti_sample_panel {
     const gbti_merged_stats *merged;
     size_t first, width;         /* of its columns */
-    size_t array_count;          /* in a sample: its keys, and then weights if any part has them */
+    size_t array_count;          /* per sample: keys, and weights if any part has them */
     gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
     gbti_context ctx; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
-/* Here and below, `index` is a column's in the panel. */
+/* Here and below, `index` counts from the panel's first column. */
 static uint32_t **gbti_sample_array(const gbti_sample_panel *panel, size_t index, size_t array) {
     gbti_sort_items *items = &panel->samples[index].items;
     return array == 0 ? &items->keys : &items->payload;
@@ -24,7 +25,7 @@ static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t ind
     return gbti_column_slot_count(&panel->job.sampler, panel->first + index);
 }
 
-/* Leaves room for the values in the slots too. */
+/* Reserves space for the values in the slots too. */
 static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t index, size_t more,
                                       gbt_error *error) {
     size_t count = panel->samples[index].count + more + gbti_panel_slot_count(panel, index);
@@ -80,7 +81,7 @@ static bool gbti_cuts_column_here(const gbti_comm *comm, size_t column) {
     return column % gbti_comm_size(comm) == gbti_comm_rank(comm);
 }
 
-/* A column travels as its count, its keys, any weights and then any slots. */
+/* A sample is sent as 32-bit words: its count, its keys, any weights and then any slots. */
 static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t index, size_t count) {
     return 1 + panel->array_count * count + 2 * (size_t)gbti_panel_slot_count(panel, index);
 }
@@ -205,7 +206,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     return GBT_OK;
 }
 
-/* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
+/* Ends the panel once its samples reach `budget` bytes. Returns whether any column needs a
+ * sample. */
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_stats *merged = panel->merged;
     const gbti_sampler *sampler = &panel->job.sampler;
@@ -223,8 +225,8 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     return bytes > 0;
 }
 
-/* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
- * carried, and so two can share a word. */
+/* A column's cuts and count are 0 on all ranks but one, so a sum broadcasts them. No addition
+ * carries, so two 32-bit values can share an int64. */
 static gbt_status gbti_allreduce_cuts(gbti_comm *comm, const gbti_cut_job *job, gbt_error *error) {
     size_t columns = job->cuts->features;
     size_t values = job->cuts->starts[columns];
@@ -237,8 +239,8 @@ static gbt_status gbti_allreduce_cuts(gbti_comm *comm, const gbti_cut_job *job, 
     return gbti_allreduce(comm, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
 }
 
-/* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
- * time; ranks go by the mean of theirs. */
+/* `table` describes the whole table, and needs no matrix. `budget` limits the bytes of samples held
+ * at a time; ranks use the mean of their budgets. */
 static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_source *table,
                                         const gbti_merged_stats *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
@@ -250,7 +252,8 @@ static gbt_status gbti_find_merged_cuts(const gbti_context *ctx, const gbti_cut_
     panel->ctx = *ctx;
     panel->merged = merged;
     panel->array_count = merged->counts.weighted > 0 ? 2 : 1;
-    /* The job's strips have no width, since the samples have their own room. */
+    /* `strip_width` stays 0, since the panel holds the samples and the scratch memory is only for
+     * sorting. */
     gbti_cut_job *job = &panel->job;
     job->sampler.source = table;
     job->sampler.column_stats = merged->column_stats;

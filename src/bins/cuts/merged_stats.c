@@ -1,25 +1,26 @@
-/* The survey of a table that comes in parts: batches, or the shares of ranks. */
+/* The column statistics of a table that comes in parts: a stream's batches, or the rows of several
+ * ranks. */
 
-/* Gives part number `index`, or a null `x` after the last. A sparse one is of columns. */
+/* `read` returns part number `index`, or a null `x` after the last. A sparse part is CSC or a
+ * column view. */
 typedef struct gbti_parts {
     gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
     void *state;
 } gbti_parts;
 
-/* Whole 64-bit words, which ranks sum. */
+/* Only 64-bit counters, so that ranks can all-reduce the struct. */
 typedef struct gbti_part_counts {
-    uint64_t weighted, dense; /* parts, of those that have rows */
+    uint64_t weighted, dense; /* how many parts with rows are so */
     gbti_exponent_counts weights;
 } gbti_part_counts;
 
 typedef struct gbti_merged_stats {
     size_t columns;
     uint32_t max_bin;
-    gbti_column_stats
-        *column_stats; /* each with its own array of distinct keys, in ascending order */
-    uint32_t *spare;   /* room for one list of distinct keys */
+    gbti_column_stats *column_stats; /* each with its own distinct keys, ascending */
+    uint32_t *spare;                 /* space for one column's distinct keys */
     gbti_part_counts counts;
-    const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
+    const gbti_checksums *checksums; /* null, or what every pass over a part adds to */
 } gbti_merged_stats;
 
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
@@ -31,7 +32,7 @@ static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t m
     return GBTI_CALLOC(heap, merged->spare, (size_t)max_bin + 1, error);
 }
 
-/* Both lists ascend. Past `max_keys` keys, all that matters is that there are too many. */
+/* Both lists ascend. It stops at `max_keys`, which is enough to show that there are too many. */
 static uint32_t gbti_union_of_keys(const gbti_column_stats *a, const gbti_column_stats *b,
                                    uint32_t max_keys, uint32_t *out) {
     uint32_t count = 0;
@@ -68,7 +69,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_stats *merged, 
     return GBT_OK;
 }
 
-/* Rows without weights count as weighing 1, in case other parts have them. */
+/* A row without a weight counts as 1, since other parts may have weights. */
 static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_column_stats *column_stats = NULL;
@@ -88,7 +89,8 @@ static gbt_status gbti_merge_part(const gbti_context *ctx, gbti_merged_stats *me
     return GBT_OK;
 }
 
-/* What travels of a survey, before its distinct keys. One rank has fewer than 2^31 rows. */
+/* A column's statistics as they are sent, in 32-bit words, before its distinct keys. One rank has
+ * fewer than 2^31 rows. */
 enum {
     GBTI_SENT_PRESENT,
     GBTI_SENT_WEIGHTED,
@@ -141,7 +143,8 @@ static gbt_status gbti_merge_over_ranks(const gbti_context *ctx, gbti_merged_sta
     if (!comm) {
         return GBT_OK;
     }
-    /* The vote's topic keeps ranks with other columns from reading each other's words. */
+    /* Fail here if the ranks differ in their columns or max_bin, before they misread each other's
+     * data. */
     GBTI_TRY(gbti_comm_check(comm, NULL, gbti_draw(merged->columns, merged->max_bin), error));
     GBTI_TRY(gbti_allreduce(comm, (int64_t *)(void *)&merged->counts,
                             sizeof merged->counts / sizeof(int64_t), error));
@@ -165,8 +168,8 @@ static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
                      column);
 }
 
-/* Surveys a part on a later pass. A callback may have given other values by then, which the bins
- * would have no room for. */
+/* Computes a part's statistics on a later pass, and checks them against the first. A callback may
+ * return other values by then, for which the bins would have no space. */
 static gbt_status gbti_recompute_column_stats(const gbti_context *ctx,
                                               const gbti_merged_stats *merged,
                                               const gbti_cut_source *part,

@@ -29,6 +29,7 @@ static void gbti_init_child_path(const gbti_grower *grower, const gbti_expand_en
                              child->parent_feature, child->interaction_mask);
 }
 
+/* Applies colsample_bylevel, then colsample_bynode, and then the interaction constraints. */
 static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                                     const gbti_expand_entry *entry) {
     const gbti_feature_sampling *sampling = &grower->config->features;
@@ -56,7 +57,7 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_thread
     }
 }
 
-/* A bit for each, or null for all. */
+/* Returns a bit for each feature that the node may split on, or null if it may use all. */
 static const uint32_t *gbti_node_features(const gbti_grower *grower,
                                           const gbti_expand_entry *entry) {
     return entry->features ? entry->features : grower->tree_features;

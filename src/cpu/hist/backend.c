@@ -1,7 +1,7 @@
-/* The CPU's table of operations. */
+/* The CPU's implementation of backend/backend.h. */
 
 typedef struct gbti_cpu_device {
-    size_t keeper_peak_bytes; /* on the GPU that helps it, if one does */
+    size_t keeper_peak_bytes; /* of the GPU that holds the rows, if one does */
 } gbti_cpu_device;
 
 typedef struct gbti_cpu_dataset {

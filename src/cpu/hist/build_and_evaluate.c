@@ -1,10 +1,10 @@
 /* Builds the histograms of a batch's new nodes, and finds each node's best split.
  *
- * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
+ * A task builds one node's histogram for one group of features, subtracts it from the parent's to
  * get the sibling's, and searches both while they are in the cache. */
 
-/* Searching keeps the processor busy and memory idle, so it asks for the cells at
- * `prefetch_target`, unless that is null. */
+/* Searching needs little memory bandwidth, so it prefetches the histogram at `prefetch_target`,
+ * unless that is null. */
 static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                               const gbti_expand_entry *entry, const gbti_group *group,
                               const gbti_gradient_sum *hist,
@@ -46,8 +46,8 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_thread_scrat
     }
 }
 
-/* `hist` are the group's sums over all the node's rows. `prefetch_target` are those that the thread
- * will likely fill next, or null. */
+/* Searches a task's node, and then its sibling. `hist` is the group's histogram of all the node's
+ * rows. `prefetch_target` is the histogram that the thread will probably build next, or null. */
 static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratch *scratch,
                              const gbti_node_build *build, const gbti_group *group,
                              const gbti_gradient_sum *hist,
@@ -65,7 +65,7 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_thread_scratc
     }
 }
 
-/* Where the build keeps the sums of the group, or null. */
+/* Returns the group's part of the built node's cached histogram, or null. */
 static gbti_gradient_sum *gbti_cached_histogram(const gbti_grower *grower,
                                                 const gbti_node_build *build,
                                                 const gbti_group *group) {
@@ -73,7 +73,7 @@ static gbti_gradient_sum *gbti_cached_histogram(const gbti_grower *grower,
     return histogram ? histogram + group->histogram_offset * grower->outputs : NULL;
 }
 
-/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
+/* Returns where a task builds its histogram. One that is still to be merged is not cached. */
 static gbti_gradient_sum *gbti_build_target(const gbti_grower *grower,
                                             const gbti_thread_scratch *scratch,
                                             const gbti_node_build *build, const gbti_group *group) {
@@ -92,7 +92,7 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_thread_scratc
     }
 }
 
-/* Adds to a group's cells for every output. */
+/* Adds the cursor's rows to a group's histogram, for every output. */
 static void gbti_build_group_histogram(const gbti_grower *grower,
                                        const gbti_thread_scratch *scratch, const gbti_group *group,
                                        gbti_span slice, const gbti_row_cursor *cursor,
@@ -134,7 +134,7 @@ static void gbti_build_piece(void *context, size_t index, size_t end, size_t wor
     }
 }
 
-/* Sums and searches one slice for every build. */
+/* Builds and searches one slice for every node of the batch. */
 static void gbti_build_and_search_slice(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_histogram_batch *batch = grower->batch;
@@ -171,7 +171,7 @@ static void gbti_merge_pieces(void *context, size_t index, size_t end, size_t wo
     gbti_finish_task(grower, scratch, pieces, hist, NULL);
 }
 
-/* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
+/* Gives a node the best of the threads' splits, and clears theirs for the next batch. */
 static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry *entry) {
     size_t search_workers = grower->batch->search_workers;
     const gbti_best_split *best = &grower->thread_scratch[0].best_splits[entry->batch_index];
@@ -187,8 +187,8 @@ static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry
     }
 }
 
-/* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
- * one is fetched and subtracted. */
+/* Whether to cache a node's histogram for its children. If it has few rows, building both of theirs
+ * is faster than a subtraction. */
 static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *entry) {
     uint32_t max_depth = grower->config->max_depth;
     return (max_depth == 0 || entry->depth + 1 < max_depth) &&
@@ -201,7 +201,7 @@ static void gbti_add_batch_entry(gbti_histogram_batch *batch, gbti_expand_entry 
     batch->entries[entry->batch_index] = entry;
 }
 
-/* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+/* Adds a node to the next batch. The largest go first, so that the small ones balance the load. */
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *built,
                                    gbti_expand_entry *subtracted, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
@@ -235,7 +235,8 @@ static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t
     gbti_parallel_for(pool, count, 1, job, grower);
 }
 
-/* Sums the builds from this rank's rows, and searches or posts them. */
+/* Builds the batch's histograms from this rank's rows, and searches them or packs them for
+ * merging. */
 static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t work,
                                  gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;

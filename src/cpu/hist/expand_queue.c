@@ -1,7 +1,7 @@
-/* The nodes that wait to be split, in a binary heap. */
+/* The priority queue of nodes that wait to be split, as a binary heap. */
 
-/* Without a limit on leaves, the order of depthwise growth has no effect on the tree. Then the
- * deepest and smallest nodes go first, so that few wait with their histograms. */
+/* Without max_leaves, the order of depthwise growth has no effect on the tree. The deepest and
+ * smallest nodes then go first, so that few histograms are cached at a time. */
 static bool gbti_grows_in_order(const gbti_tree_config *config) {
     return config->best_first || config->max_leaves > 0;
 }

@@ -8,7 +8,7 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_expand_entry *
     return cover;
 }
 
-/* Whether the limits leave any split to look for. */
+/* Whether max_depth and min_child_weight allow any split. */
 static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
     const gbti_tree_config *config = grower->config;
     double two_children = 2.0 * grower->outputs * config->params.min_child_weight;
@@ -21,7 +21,7 @@ static bool gbti_reached_max_leaves(const gbti_grower *grower) {
     return max_leaves > 0 && grower->node_count / 2 + 1 >= max_leaves;
 }
 
-/* Enters a bud in the tree, as a leaf. */
+/* Adds the entry's node to the tree, as a leaf. */
 static gbt_status gbti_add_node(gbti_grower *grower, gbti_expand_entry *entry, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
@@ -45,7 +45,7 @@ static void gbti_make_pending_leaf(gbti_grower *grower, gbti_expand_entry *entry
     gbti_move_entry_to_list(grower, entry, &grower->pending_leaves);
 }
 
-/* Puts an examined bud on the frontier, or among the leaves. */
+/* Queues a node whose best split is known, or makes it a leaf if that gains too little. */
 static gbt_status gbti_queue_or_make_leaf(gbti_grower *grower, gbti_expand_entry *entry,
                                           gbt_error *error) {
     const gbti_tree_config *config = grower->config;
@@ -76,7 +76,7 @@ static gbt_status gbti_record_category_set(gbti_grower *grower, const gbti_node_
     return GBT_OK;
 }
 
-/* Writes the parent's split into the tree and into the fork's sides. */
+/* Writes the parent's best split into the tree, and fills in `goes_right`. */
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *split,
                                     gbt_error *error) {
     const gbti_split_candidate *best = &split->parent->best_split.candidate;
@@ -98,7 +98,8 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_node_split *
     return GBT_OK;
 }
 
-/* A scalar split that has won keeps the order of its weights, so those are never pooled. */
+/* With scalar leaves a winning split already obeys its monotone constraint. So only vector leaves
+ * ever have their two weights pooled into one. */
 static void gbti_compute_child_weights(const gbti_grower *grower, const gbti_node_split *split) {
     const gbti_tree_params *params = &grower->config->params;
     const gbti_expand_entry *parent = split->parent;
@@ -126,7 +127,8 @@ static gbt_status gbti_apply_split(gbti_grower *grower, gbti_expand_entry *paren
     return gbti_add_node(grower, split->children[1], error);
 }
 
-/* Once the tree has all its leaves, no node that is left may be split. */
+/* Takes the next batch from the queue. Once the tree has max_leaves, all other nodes become
+ * leaves. */
 static gbt_status gbti_apply_next_splits(gbti_grower *grower, gbt_error *error) {
     grower->split_count = 0;
     while (grower->queue_size > 0 && grower->split_count < grower->batch_size &&
@@ -163,6 +165,8 @@ static void gbti_order_children(const gbti_grower *grower, gbti_node_split *spli
     }
 }
 
+/* Builds the smaller child and subtracts for the larger, or builds both if the parent's histogram
+ * is not cached. */
 static gbt_status gbti_queue_children(gbti_grower *grower, gbti_node_split *split,
                                       gbt_error *error) {
     gbti_order_children(grower, split);
@@ -234,8 +238,8 @@ static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *
     return gbti_queue_or_make_leaf(grower, root, error);
 }
 
-/* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
- * `left` says which node it is to be. */
+/* Copies the nodes in breadth-first order, in which XGBoost's depthwise growth numbers them. Until
+ * a copy is filled in, its `left` holds the id of the node that it will be a copy of. */
 static gbt_status gbti_number_by_level(gbti_grower *grower, gbti_grown_tree *tree,
                                        gbt_error *error) {
     size_t total = grower->node_count;
@@ -261,7 +265,7 @@ static gbt_status gbti_number_by_level(gbti_grower *grower, gbti_grown_tree *tre
     return GBT_OK;
 }
 
-/* The grower has its heap, job, bins, configuration, constraints and margins. */
+/* The caller has set the grower's heap, job, bins, configuration, constraints and margins. */
 static gbt_status gbti_open_grower(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_alloc_grower(grower, error));
     GBTI_TRY(gbti_alloc_histogram_batch(grower, error));
@@ -276,7 +280,7 @@ static gbt_status gbti_begin_tree(gbti_grower *grower, const gbti_gradient_pair 
     return gbti_init_root(grower, gradients, error);
 }
 
-/* The root is waiting to be split or to be added to the margins, so there is always a batch. */
+/* Grows one batch. There is always one, since the root is queued or is a pending leaf. */
 static gbt_status gbti_grow_nodes(gbti_grower *grower, bool *done, gbt_error *error) {
     GBTI_TRY(gbti_grow_batch(grower, error));
     *done = grower->queue_size == 0 && !grower->pending_leaves;

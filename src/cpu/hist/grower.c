@@ -1,60 +1,62 @@
-/* What the steps of growing a tree share.
+/* The state of the CPU's tree grower for tree_method=hist, and its memory.
  *
- * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
- * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is large enough to keep the threads busy. */
+ * A tree grows in batches, each large enough to keep the threads busy. The grower takes some nodes
+ * from its queue and splits them (grow.c), partitions their rows (update_positions.c), builds and
+ * searches the children's histograms (build_and_evaluate.c), and queues the children that are worth
+ * splitting. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
-/* Histograms wait for their node's children while they take less memory than this, or than the bins
- * do. Beyond it a node keeps none, and both its children are summed from their rows. */
+/* A queued node caches its histogram, so that one child's can be found by subtraction. All cached
+ * histograms may take this many bytes, or as many as the bins take. Beyond that a node caches none,
+ * and both its children are built from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
 #define GBTI_LARGE_BATCH 128
 #define GBTI_MIN_HISTOGRAMS GBTI_TUNED(6, 3)
 
-/* A node whose rows have not yet gone to its children or into the margins. */
+/* A leaf of the growing tree, waiting to be split or made final. */
 typedef struct gbti_expand_entry {
-    gbti_search_node *nodes; /* one per output of the tree */
+    gbti_search_node *nodes; /* sums and weight, per output of the tree */
     gbti_best_split best_split;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool can_split;     /* whether it may be split */
-    uint32_t rows;      /* of the tree's sample, on this rank */
-    size_t batch_index; /* of the workers' findings for it, while it is examined */
-    double cost; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
-    /* For each shard its rows of the sample, and then for each shard those that were left out. */
+    bool can_split;     /* false once a limit, such as max_depth, rules it out */
+    uint32_t rows;      /* sampled rows, on this rank */
+    size_t batch_index; /* in the histogram batch that it is part of */
+    double cost;        /* its rows, or its cover if histograms are merged */
+    /* Its rows in the partition: a span of sampled rows for each chunk and then, with subsampling,
+     * a span of the other rows for each chunk. */
     gbti_span *spans;
-    /* Group after group, and in a group output after output; or null. */
+    /* Null unless it is cached. It is laid out by feature group, and within a group by output. */
     gbti_gradient_sum *histogram;
 
     uint64_t rng_key;
     uint32_t parent_feature;
     uint32_t *interaction_mask;
-    uint32_t
-        *features; /* a bit for each that it may split on; null if nodes do not differ in that */
+    uint32_t *features; /* a bit per allowed feature, or null to use the tree's */
     struct gbti_expand_entry *next;
 } gbti_expand_entry;
 
-/* A split that is being carried out. */
+/* A split of the current batch. */
 typedef struct gbti_node_split {
     gbti_expand_entry *parent;
     gbti_expand_entry *children[2];
-    uint8_t *goes_right; /* for each bin of the feature and for missing, 1 if it goes right */
+    uint8_t *goes_right; /* per bin of the feature, and then for missing */
 } gbti_node_split;
 
-/* The magnitudes of one output's gradients. */
+/* How often each binary exponent occurs in one output's gradients and hessians. */
 typedef struct gbti_gradient_exponents {
     gbti_exponent_counts g, h;
 } gbti_gradient_exponents;
 
-/* One worker's memory. */
+/* One thread's scratch memory. */
 typedef struct gbti_thread_scratch {
-    void *counts;           /* of the pass over the root's rows that is under way */
+    void *counts;           /* partial totals of the current pass in root.c */
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
-    uint32_t *spare_rows; /* room for a shard's */
+    uint32_t *spare_rows; /* for partitioning one chunk */
     gbti_staging_buffer *staging;
-    gbti_gradient_sum *hist;      /* a group's, for a node that keeps no histogram */
-    gbti_best_split *best_splits; /* one per child in the batch */
+    gbti_gradient_sum *hist;      /* one group's, if the node's is not cached */
+    gbti_best_split *best_splits; /* this thread's best, per node of the batch */
     gbti_search_scratch search;
 } gbti_thread_scratch;
 
@@ -69,20 +71,21 @@ typedef struct gbti_grower {
     gbti_constraints constraints;
     gbti_thread_scratch *thread_scratch;
     gbti_histogram_batch *batch;
-    gbti_reduce_scatter_plan *scatter_plan; /* null unless sums are pooled */
+    gbti_reduce_scatter_plan *scatter_plan; /* null unless `merges_histograms` */
     uint32_t outputs;                       /* of a tree */
-    /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
-     * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+    /* Whether histograms are merged from other ranks, a GPU (the row keeper) or the pages of a
+     * file. Then no decision may depend on this rank's rows or threads, since all ranks must make
+     * the same. Batches are large, since each costs an exchange or a pass over the file. */
     bool merges_histograms;
     bool nodes_differ_in_features;
     gbti_row_partition partition;
 
-    /* The tree in hand. */
+    /* The current tree. */
     gbti_scales *scales;
     gbti_node_split *splits;
     size_t split_count;
     size_t queue_size;
-    gbti_expand_entry *pending_leaves; /* a list of those that are not yet in the margins */
+    gbti_expand_entry *pending_leaves; /* a list; not yet added to the margins */
     gbti_expand_entry **queue;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
@@ -90,30 +93,30 @@ typedef struct gbti_grower {
     uint32_t *category_sets;
     size_t category_set_words;
 
-    /* Kept from tree to tree. */
+    /* Reused from tree to tree. */
     gbti_expand_entry *free_entries;
     gbti_gradient_sum **free_histograms;
     size_t free_histogram_count, histogram_count, max_histograms;
 
-    /* For the job's row keeper, if it has one. */
+    /* Used only with a row keeper; see backend/keeper.h. */
     void *keeper_state;
     bool keeper_sums_over_ranks;
     gbti_row_fork *keeper_splits;
     uint32_t *keeper_nodes, *node_of_row;
 
     size_t batch_size;
-    size_t span_count;     /* of a bud */
-    size_t histogram_size; /* for all outputs */
-    size_t feature_words;  /* of a bit for each feature */
+    size_t span_count;     /* of an expand entry */
+    size_t histogram_size; /* in bins, for all outputs */
+    size_t feature_words;  /* in a bit set of the features */
     float *margins;
-    gbti_gradient_pair *quantised; /* the tree's gradients in whole units, output-major */
-    uint32_t *tree_features;       /* a bit for each; null for all */
-    uint8_t *row_goes_right;       /* where each row goes at a fork on a sparse feature */
+    gbti_gradient_pair *quantised; /* the tree's gradients as integers, output-major */
+    uint32_t *tree_features;       /* a bit per sampled feature, or null for all */
+    uint8_t *row_goes_right;       /* per row, for a split on a sparse feature */
     gbti_bound_kernel bound_kernel;
     gbti_shuffle_table shuffle_table;
 } gbti_grower;
 
-/* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
+/* Without GPU support this is constant, so the compiler drops all code that uses a keeper. */
 static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
 #ifdef GBTI_HAS_ACCELERATOR
     return grower->job->keeper;
@@ -131,7 +134,7 @@ static int gbti_monotone_direction(const gbti_grower *grower, uint32_t feature) 
     return grower->constraints.monotone ? grower->constraints.monotone[feature] : 0;
 }
 
-/* A finding's sums, and then its set. */
+/* The size of a best split's arrays: its left sums, and then its category set. */
 static size_t gbti_best_split_bytes(const gbti_grower *grower) {
     return grower->outputs * sizeof(gbti_gradient_sum) +
            gbti_set_words(grower->binned->max_categories) * sizeof(uint32_t);
@@ -165,7 +168,7 @@ static gbt_status gbti_new_expand_entry(gbti_grower *grower, gbti_expand_entry *
     return gbti_alloc_best_split(grower, &entry->best_split, error);
 }
 
-/* Leaves the bud without one if the budget is spent. */
+/* Leaves the entry without a histogram if the budget is used up. */
 static gbt_status gbti_acquire_histogram(gbti_grower *grower, gbti_expand_entry *entry,
                                          gbt_error *error) {
     if (grower->free_histogram_count > 0) {
@@ -186,7 +189,7 @@ static void gbti_release_histogram(gbti_grower *grower, gbti_expand_entry *entry
     }
 }
 
-/* `list` is the grower's leaves or its spare buds. */
+/* Releases the entry's histogram too. `list` is the pending leaves or the free entries. */
 static void gbti_move_entry_to_list(gbti_grower *grower, gbti_expand_entry *entry,
                                     gbti_expand_entry **list) {
     gbti_release_histogram(grower, entry);
@@ -247,8 +250,8 @@ static gbt_status gbti_alloc_thread_scratch(gbti_grower *grower, gbti_thread_scr
     return gbti_alloc_search_scratch(grower, &scratch->search, error);
 }
 
-/* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
- * Best-first growth must see each split's children before it picks the next. */
+/* A batch costs a pass over the rows, so its histograms may have about as many bins as there are
+ * rows. With lossguide a batch is one split, since the next depends on its children's gains. */
 static void gbti_choose_batch_size(gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
     bool merged = grower->merges_histograms;
@@ -276,7 +279,8 @@ static void gbti_init_grower_sizes(gbti_grower *grower) {
     grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
-/* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+/* Allocates the memory for trees of the grower's configuration. The caller has set its heap, job,
+ * bins, configuration and constraints. */
 static gbt_status gbti_alloc_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_host_bins *binned = grower->binned;

@@ -1,8 +1,10 @@
-/* The grower's side of a row keeper, which takes the place of the shards' lists. */
+/* The grower's calls to a row keeper: a GPU that partitions the rows and builds the histograms in
+ * place of the CPU. See backend/keeper.h. */
 
 #define GBTI_KEEPER_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
-/* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
+/* Opens this rank's keeper, if it has one. If all ranks can all-reduce on their devices, it
+ * connects them. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = gbti_keeper_of(grower);
     gbti_comm *comm = grower->job->ctx.comm;
@@ -31,7 +33,7 @@ static void gbti_close_keeper(gbti_grower *grower) {
     }
 }
 
-/* Margins wait for the end of the tree, so leaves need nothing here. */
+/* Sends the batch's splits to the keeper. The margins are updated once the tree is finished. */
 static gbt_status gbti_update_keeper_positions(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < grower->split_count; i++) {
         const gbti_node_split *split = &grower->splits[i];

@@ -1,6 +1,8 @@
-/* Examines a batch whose histograms are not this thread's sums alone. All of them are summed, here
- * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
- * and the best of the ranks' findings wins. */
+/* Builds and evaluates a batch whose histograms are merged from ranks, from a GPU or from the pages
+ * of a file. All are built first, and then reduce-scattered in one exchange. Each rank searches the
+ * features that it owns, and the best of the ranks' splits wins.
+ *
+ * The entry point for every batch, merged or not, is at the end. */
 
 static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_histogram_batch *batch = grower->batch;
@@ -22,7 +24,7 @@ typedef struct gbti_page_window {
     size_t first, end;
 } gbti_page_window;
 
-/* Here and below, `index` counts the groups or portions of one build, and then of the next. */
+/* Here and below, `index` runs over the groups or feature blocks of one node, then of the next. */
 static void gbti_build_from_window(void *context, size_t index, size_t end, size_t worker) {
     const gbti_page_window *window = (const gbti_page_window *)context;
     const gbti_grower *grower = window->grower;
@@ -37,7 +39,7 @@ static void gbti_build_from_window(void *context, size_t index, size_t end, size
                                &cursor, gbti_local_histogram(grower, build_index, group));
 }
 
-/* The whole batch takes one pass through the file, a window of pages at a time. */
+/* Builds the whole batch in one pass over the file, a window of pages at a time. */
 static void gbti_build_from_cache_file(const gbti_grower *grower) {
     const gbti_host_bins *binned = grower->binned;
     size_t tasks = grower->scatter_plan->histogram_count * binned->group_count;
@@ -61,7 +63,7 @@ static void gbti_pack_local_histogram(void *context, size_t index, size_t end, s
                         gbti_local_histogram(grower, build_index, group));
 }
 
-/* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
+/* The buffers are zeroed, since the padding is sent too. A single rank needs only one of them. */
 static gbt_status gbti_reserve_exchange_buffers(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(grower->scatter_plan ? GBT_OK : gbti_plan_reduce_scatter(grower, error));
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -80,7 +82,7 @@ static gbt_status gbti_reserve_exchange_buffers(gbti_grower *grower, gbt_error *
     return GBT_OK;
 }
 
-/* Sums from this rank's lists of rows have been posted by their tasks. */
+/* Histograms that were built in memory on the CPU have been packed by their tasks. */
 static gbt_status gbti_exchange_histograms(gbti_grower *grower, const gbti_pool *pool,
                                            gbt_error *error) {
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -111,15 +113,15 @@ static void gbti_search_feature_block(void *context, size_t index, size_t end, s
     gbti_search_task(grower, scratch, build, &block->features, hist, NULL);
 }
 
-/* A finding travels as a ballot of words. */
+/* A best split is packed into int64 values for the all-reduce. */
 enum {
     GBTI_PACKED_SPLIT_GAIN,
     GBTI_PACKED_SPLIT_FEATURE,
     GBTI_PACKED_SPLIT_ORDER,
-    GBTI_PACKED_SPLIT_SUMS /* and then the set */
+    GBTI_PACKED_SPLIT_SUMS /* the left sums, and then the category set */
 };
 
-/* The finding's arrays are those in the ballot. */
+/* The arrays of the result point into `packed`. */
 static gbti_best_split gbti_unpack_split(const gbti_grower *grower, int64_t *packed) {
     gbti_gradient_sum *sums = (gbti_gradient_sum *)(void *)(packed + GBTI_PACKED_SPLIT_SUMS);
     gbti_split_candidate best = {gbti_float_from_bits((uint32_t)packed[GBTI_PACKED_SPLIT_GAIN]),
@@ -129,8 +131,8 @@ static gbti_best_split gbti_unpack_split(const gbti_grower *grower, int64_t *pac
     return best_split;
 }
 
-/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
- * sum spreads them. */
+/* Gives each node the best of all ranks' splits. A rank fills only its own entries and leaves the
+ * others 0, so the all-reduce gathers them. */
 static gbt_status gbti_sync_best_splits(gbti_grower *grower, gbt_error *error) {
     gbti_reduce_scatter_plan *plan = grower->scatter_plan;
     gbti_expand_entry *const *entries = grower->batch->entries;
@@ -169,7 +171,7 @@ static gbt_status gbti_exchange_and_search(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* Gives each open node in the queue its best split, and empties the queue. */
+/* Finds the best split of each node in the batch, and empties the batch. */
 static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
     if (batch->build_count == 0) {

@@ -1,38 +1,36 @@
-/* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
- * part of the histograms.
+/* The reduce-scatter of histograms. Each rank owns a range of the features, and sums, subtracts and
+ * searches only that part of each histogram.
  *
- * A rank sends one block to each: that rank's part of the batch's first histogram, then of the
- * second, and so on. */
+ * The send buffer has a segment for each rank: that rank's part of the batch's first histogram,
+ * then of the second, and so on. */
 
-/* Some of a group's features, all with one owner. */
+/* Some of a group's features, all owned by one rank. */
 typedef struct gbti_feature_block {
-    gbti_group
-        features; /* as a group of their own; `histogram_offset` counts in the owner's part */
+    gbti_group features; /* with `histogram_offset` within the owner's part */
     const gbti_group *group;
     size_t owner;
 } gbti_feature_block;
 
 struct gbti_reduce_scatter_plan {
     gbti_comm *comm;    /* null if this rank searches everything */
-    size_t ranks, rank; /* of that team */
+    size_t ranks, rank; /* of `comm` */
     gbti_feature_block *blocks;
     size_t block_count;
     size_t first_owned, owned_count;
-    size_t owner_count;  /* the first ranks; there may be too few features for all */
-    size_t *part_starts; /* the cells of one output before each rank's part, and then the total */
+    size_t owner_count;  /* the first ranks, if features are too few for all */
+    size_t *part_starts; /* per rank and then the total, in one output's bins */
     bool all_to_all;     /* then all parts are padded to one size */
 
     size_t histogram_count; /* in the batch */
-    size_t total_size;      /* of all its blocks */
-    size_t capacity;        /* the cells that `send_buffer` and `receive_buffer` each hold */
+    size_t total_size;      /* of the batch's segments, in bins */
+    size_t capacity;        /* of each buffer, in bins */
     gbti_gradient_sum *send_buffer;
-    gbti_gradient_sum *
-        receive_buffer; /* whole histograms from a keeper or a file, and then the blocks received */
+    gbti_gradient_sum *receive_buffer; /* before the exchange: a keeper's or a file's histograms */
     int64_t *packed_splits;
 };
 
-/* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
- * largest part. */
+/* Divides the histogram into equal parts, and gives each feature to the rank whose part contains
+ * its middle bin. Returns the size of the largest part, in bins. */
 static size_t gbti_make_feature_blocks(gbti_reduce_scatter_plan *plan,
                                        const gbti_host_bins *binned) {
     size_t largest_part = 0;
@@ -67,7 +65,8 @@ static size_t gbti_make_feature_blocks(gbti_reduce_scatter_plan *plan,
     return largest_part;
 }
 
-/* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+/* An all-to-all needs parts of equal size. An all-reduce moves every byte twice, so it is used only
+ * if that padding would double the size, or if a rank has no all-to-all. */
 static gbt_status gbti_plan_reduce_scatter(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
     gbti_comm *comm = grower->job->ctx.comm;
@@ -90,7 +89,8 @@ static gbt_status gbti_plan_reduce_scatter(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* Where a portion of histogram number `build_index` lies, in the block for or from `rank`. */
+/* Where a feature block of one of the batch's histograms starts, in the segment for or from
+ * `rank`. */
 static size_t gbti_buffer_offset(const gbti_grower *grower, size_t rank, size_t build_index,
                                  const gbti_feature_block *block) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -99,8 +99,7 @@ static size_t gbti_buffer_offset(const gbti_grower *grower, size_t rank, size_t 
     return (before + block->features.histogram_offset) * grower->outputs;
 }
 
-/* Copies this rank's sums for one group of histogram number `build_index` into the blocks to be
- * sent. */
+/* Copies one group of one of this rank's histograms into the send buffer. */
 static void gbti_pack_histogram(const gbti_grower *grower, size_t build_index,
                                 const gbti_group *group, const gbti_gradient_sum *hist) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;
@@ -119,7 +118,7 @@ static void gbti_pack_histogram(const gbti_grower *grower, size_t build_index,
     }
 }
 
-/* Adds up what all ranks have sent of one of this rank's portions. */
+/* Writes the sum over all ranks of a feature block that this rank owns. */
 static void gbti_reduce_feature_block(const gbti_grower *grower, size_t build_index,
                                       const gbti_feature_block *block, gbti_gradient_sum *hist) {
     const gbti_reduce_scatter_plan *plan = grower->scatter_plan;

@@ -1,5 +1,5 @@
-/* Starts a tree: samples the rows, picks the scales, turns the gradients into whole units, and
- * gives the root its rows and their sums. Each pass takes one shard at a time. */
+/* Starts a tree: samples the rows, quantises the gradients to integers, and gives the root its rows
+ * and their sums. Each pass runs in parallel over the chunks of the row partition. */
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
@@ -14,8 +14,8 @@ static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
     gbti_parallel_for(&job->pool, grower->binned->rows, grower->partition.chunk_rows, pass, job);
 }
 
-/* Runs a pass in which each worker adds to 64-bit numbers, the first `bytes` of its counts. The
- * first worker's get the totals of all workers and ranks. */
+/* Runs a pass in which each thread adds to 64-bit counters, the first `bytes` of its `counts`. The
+ * totals over all threads and ranks end up in the first thread's. */
 static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
                                          gbt_error *error) {
     const gbti_grower *grower = job->grower;
@@ -49,6 +49,7 @@ static void gbti_count_norms(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+/* For sampling_method=gradient_based. */
 static gbt_status gbti_choose_norm_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     const uint64_t *buckets = (const uint64_t *)grower->thread_scratch->counts;
@@ -59,7 +60,8 @@ static gbt_status gbti_choose_norm_threshold(gbti_root_job *job, gbt_error *erro
     return GBT_OK;
 }
 
-/* Lists the sample's rows first, and leaves its gradients where their units will be. */
+/* Lists a chunk's sampled rows before its others. Their gradients, scaled for the sampling, go to
+ * `quantised`, where they are later quantised in place. */
 static void gbti_sample_chunk(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
     const gbti_grower *grower = job->grower;
@@ -123,7 +125,7 @@ static void gbti_quantise_chunk(void *context, size_t begin, size_t end, size_t 
     }
 }
 
-/* Returns a bound on any sum of the counted values, in units. */
+/* Chooses a scale, and returns an upper bound on any sum of the values once they are quantised. */
 static double gbti_fit_scale(const gbti_exponent_counts *exponents, gbti_scale *scale) {
     *scale = gbti_choose_scale(exponents);
     double largest = 0;

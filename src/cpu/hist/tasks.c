@@ -1,36 +1,40 @@
-/* Shares the examination of a batch out among the threads.
+/* Divides the work of building and searching a batch's histograms among the threads.
  *
- * A task is one node and one group of features. Where that would be more than a thread's fair
- * share, its rows are cut into pieces, which a second loop joins. A table of few rows has its
- * features cut into slices instead. That needs no second loop, and a slice's cells stay with one
- * thread. */
+ * A task is one node and one group of features. A task that is too large for one thread is divided
+ * by rows into pieces, whose partial histograms a second loop merges. A table with few rows is
+ * divided by features into slices instead. That needs no merging, and keeps a slice's histograms in
+ * one thread's cache.
+ *
+ * Work is estimated as the number of additions to histogram bins. */
 
 #define GBTI_MIN_PIECE_WORK GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
 #define GBTI_MIN_SLICE_FEATURES 2
-/* Each slice visits all the rows. Up to here that costs less than moving cells between threads. */
+/* Each slice reads all the rows. Up to this ratio that costs less than merging partial
+ * histograms. */
 #define GBTI_MAX_SLICED_ROWS_PER_BIN GBTI_TUNED(4, 1)
 
-/* A node that is summed from its rows. */
+/* A node whose histogram is built from its rows, and its sibling if that is found by
+ * subtraction. */
 typedef struct gbti_node_build {
     gbti_expand_entry *built;
-    gbti_expand_entry *subtracted; /* the sibling, which holds the parent's histogram; or null */
+    gbti_expand_entry *subtracted; /* holds the parent's histogram until then; or null */
 } gbti_node_build;
 
 typedef struct gbti_task_piece {
     const gbti_node_build *build;
     const gbti_group *group;
-    size_t first_row, rows; /* among the node's */
+    size_t first_row, rows; /* counted among the node's rows */
     size_t piece_count;     /* of the task */
-    /* If the task is cut up: where this piece's sums are among the pieces' cells. */
+    /* If the task has several pieces: where this one's histogram starts in `partial_hists`. */
     size_t histogram_offset;
 } gbti_task_piece;
 
-/* Some of a group's features, which one thread examines for every node. */
+/* Some of a group's features, which one thread builds and searches for every node. */
 typedef struct gbti_feature_slice {
     const gbti_group *group;
-    gbti_span features; /* by their place in the group */
-    gbti_group part;    /* the same as a group of their own, for searching */
+    gbti_span features; /* positions in the group */
+    gbti_group part;    /* the same features as a group, for searching */
 } gbti_feature_slice;
 
 struct gbti_histogram_batch {
@@ -38,23 +42,23 @@ struct gbti_histogram_batch {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_node_build *builds;
     size_t build_count;
-    gbti_expand_entry **entries; /* those of the builds, each at its slot */
+    gbti_expand_entry **entries; /* the builds' nodes, by `batch_index` */
     size_t entry_count;
-    size_t search_workers; /* the workers that may have findings */
+    size_t search_workers; /* the threads that may have found a split */
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t *divided_tasks; /* the first piece of each */
+    size_t *divided_tasks; /* the first piece of each task that has several */
     size_t divided_task_count;
     gbti_gradient_sum *partial_hists;
     size_t partial_hists_size;
 };
 
-/* A group's cells for all outputs. */
+/* In bins, for all outputs. */
 static size_t gbti_group_histogram_size(const gbti_grower *grower, const gbti_group *group) {
     return group->histogram_size * grower->outputs;
 }
 
-/* A visit to a row costs about as much as adding to four of its cells. */
+/* Reading a row costs about as much as four additions. */
 static size_t gbti_group_build_work(const gbti_grower *grower, const gbti_group *group,
                                     size_t rows) {
     size_t bins_per_row = group->entries / gbti_max(grower->binned->rows, 1);
@@ -70,7 +74,7 @@ static size_t gbti_build_work(const gbti_grower *grower, size_t rows) {
     return work;
 }
 
-/* The steps that one piece should take, so that the threads end at about the same time. */
+/* The most work that a piece should have, so that the threads finish at about the same time. */
 static size_t gbti_max_piece_work(size_t work, size_t threads) {
     size_t pieces_per_thread =
         gbti_min(work / threads / GBTI_MIN_PIECE_WORK, GBTI_PIECES_PER_THREAD);
@@ -78,7 +82,7 @@ static size_t gbti_max_piece_work(size_t work, size_t threads) {
     return threads > 1 ? gbti_max(max_work, GBTI_MIN_PIECE_WORK / 2) : SIZE_MAX;
 }
 
-/* The group's fair share of the threads. */
+/* A group gets threads in proportion to its part of a histogram. */
 static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_host_bins *binned = grower->binned;
     if (group->storage == GBTI_SPARSE ||
@@ -108,7 +112,7 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
         last->histogram_offset + gbti_feature_histogram_size(last) - offset;
 }
 
-/* Slices the table if any group is worth it. */
+/* Leaves no slices unless some group gets more than one. */
 static gbt_status gbti_make_feature_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_host_bins *binned = grower->binned;
     gbti_histogram_batch *batch = grower->batch;
@@ -129,7 +133,8 @@ static gbt_status gbti_make_feature_slices(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
-/* A slice's cells must lie together, and be searched where they are summed. */
+/* A slice's bins must be contiguous, and be searched by the thread that builds them. So there are
+ * no slices with vector leaves or merged histograms. */
 static gbt_status gbti_alloc_histogram_batch(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     size_t children = 2 * grower->batch_size;
@@ -184,8 +189,7 @@ static gbti_pool gbti_pool_for_batch(const gbti_grower *grower, size_t work) {
     return pool;
 }
 
-/* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
- */
+/* Lists the pieces by group, so that a group tends to go to the same thread in every batch. */
 static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t max_work, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
     batch->piece_count = 0;

@@ -1,4 +1,5 @@
-/* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
+/* Partitions the rows of a batch's nodes between their children, and adds the values of finished
+ * leaves to their rows' margins. */
 
 static float gbti_leaf_value(const gbti_grower *grower, const gbti_expand_entry *leaf,
                              size_t output) {
@@ -18,7 +19,7 @@ static void gbti_add_leaf_to_margins(const gbti_grower *grower, const gbti_expan
     }
 }
 
-/* Two leaves need no lists of their own. */
+/* The rows are then not partitioned: the children's values go straight into the margins. */
 static bool gbti_children_are_leaves(const gbti_node_split *split) {
     return !split->children[0]->can_split && !split->children[1]->can_split;
 }
@@ -37,7 +38,7 @@ static void gbti_add_children_to_margins(const gbti_grower *grower, const gbti_n
     }
 }
 
-/* A sparse feature has no column to look rows up in, so their sides are written to one. */
+/* A sparse feature has no column of bins to index by row, so each row's side is written to one. */
 static gbti_split_condition gbti_split_condition_for(const gbti_grower *grower,
                                                      const gbti_node_split *split, gbti_span span) {
     static const uint8_t identity[2] = {0, 1};
@@ -98,7 +99,7 @@ static void gbti_partition_chunk(void *context, size_t chunk, size_t end, size_t
     gbti_release_pages(grower->binned, chunk, chunk + 1);
 }
 
-/* Carries out the batch's forks, and adds the list of leaves to the margins. */
+/* Applies the batch's splits to the rows, and adds the pending leaves to the margins. */
 static void gbti_update_positions(gbti_grower *grower) {
     size_t rows = 0;
     for (const gbti_expand_entry *leaf = grower->pending_leaves; leaf; leaf = leaf->next) {

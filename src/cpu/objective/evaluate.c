@@ -13,7 +13,7 @@ typedef struct gbti_evaluation {
 
 #define GBTI_MAX_VECTOR_CLASSES 128
 
-/* These two return how many rows they have done. */
+/* These two apply the link in place, and return how many rows they have done. */
 GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
     rows -= rows % GBTI_FLOAT_LANES;
     for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
@@ -81,6 +81,7 @@ typedef struct gbti_curve_work {
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
+/* The area under one output's ROC or precision-recall curve. Tied predictions make one step. */
 static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
                             const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->info->rows;
@@ -133,6 +134,7 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weig
     return GBT_OK;
 }
 
+/* The best AMS over the thresholds. */
 static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
                                         gbt_error *error) {
     size_t count = work->info->rows;
@@ -154,7 +156,7 @@ static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weight
 
 typedef struct gbti_query_work {
     const gbti_evaluation *evaluation;
-    gbti_row_sorter sorter; /* each query uses its own rows' part */
+    gbti_row_sorter sorter; /* each query sorts in the part for its own rows */
 } gbti_query_work;
 
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,

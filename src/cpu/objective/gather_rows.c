@@ -1,5 +1,5 @@
-/* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
- * copy of the whole set's labels, weights and margins. */
+/* Gathers all ranks' labels, weights and margins on every rank. This is for results that cannot be
+ * summed over ranks, such as those that need all rows sorted. */
 
 /* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
  * number. */
@@ -13,8 +13,8 @@ static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **valu
     return GBT_OK;
 }
 
-/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The copies
- * go on the context's heap. */
+/* Replaces this rank's `info` and `margins` with those of all ranks, without query ids or upper
+ * bounds. `margins` may be null. The copies are allocated on the context's heap. */
 static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
                                   const float **margins, gbt_error *error) {
     if (gbti_comm_size(ctx->comm) == 1) {

@@ -1,4 +1,4 @@
-/* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
+/* Gradients on the CPU. The AVX2 kernels return the same bits as gbti_row_gradients. */
 
 typedef struct gbti_gradient_work {
     const gbti_objective_config *objective;
@@ -13,7 +13,7 @@ GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, s
     return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
 }
 
-/* With scale_pos_weight where the label is 1. */
+/* The row weights, times scale_pos_weight where the label is 1. */
 GBTI_AVX2 static inline __m256 gbti_class_weighted_x8(gbti_gradient_work work, size_t row,
                                                       __m256 labels) {
     const __m256 one = _mm256_set1_ps(1);
@@ -63,7 +63,7 @@ GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_
     }
 }
 
-/* The odds wait where their gradients will go. */
+/* The exponentials are stored in `out` until the gradients replace them. */
 GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
                                         size_t end) {
     const gbti_gradient_work work = *shared;
@@ -83,7 +83,8 @@ GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t
     }
 }
 
-/* Returns the first row that it has left. */
+/* Returns the first row that is left for the scalar code. An objective gets a kernel only by its
+ * loss, never by its link. */
 static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
     const gbti_objective_config *config = work->objective;
     const gbti_objective *objective = gbti_objective_of(config->kind);
@@ -119,7 +120,8 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
-/* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
+/* Every thread gets some rows, so that a short table's gradients are in the cache of the thread
+ * that quantises them. */
 static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
     size_t rows = work->info->rows;
     gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
@@ -128,6 +130,7 @@ static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work 
                       gbti_gradients_of_rows, work);
 }
 
+/* One output of an objective whose loss is smoothed; see rules/objective/residual_scale.h. */
 typedef struct gbti_smoothing {
     const gbti_gradient_work *work;
     uint32_t output;

@@ -1,4 +1,5 @@
-/* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
+/* Estimates base_score from the labels as XGBoost does, but with exact sums, so that the order of
+ * the rows has no effect. All but the last function take a context with a scratch heap. */
 
 typedef struct gbti_label_column {
     const gbti_meta_info *info;
@@ -25,7 +26,7 @@ static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_
     return GBT_OK;
 }
 
-/* The logarithms of the classes' shares, centred on 0. */
+/* The logarithms of the classes' weighted frequencies, centred on 0. */
 static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
                                                    const gbti_meta_info *info, uint32_t classes,
                                                    float *scores, gbt_error *error) {
@@ -100,7 +101,7 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* Interpolates at place alpha (count + 1), counting from 1. */
+/* Interpolates at position alpha (count + 1), counting from 1. */
 static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
     double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
     uint32_t below = (uint32_t)position;
@@ -109,7 +110,7 @@ static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t coun
     return (float)gbti_mul_add(position - below, upper - lower, lower);
 }
 
-/* The first label at which the running weight reaches its share. */
+/* The first label at which the cumulative weight reaches alpha times the total. */
 static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
                                     double alpha) {
     double total = gbti_total_weight(info);
@@ -158,7 +159,7 @@ static void gbti_expectile_terms(const void *context, size_t first, size_t count
     }
 }
 
-/* One step from the mean, in the first score, for each alpha as if it were the only one. */
+/* Takes one Newton step from the mean, which is in `scores[0]`, for each alpha separately. */
 static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
                                                  const gbti_objective_config *config,
                                                  const gbti_meta_info *info, float *scores,
@@ -174,11 +175,11 @@ static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
- * far beyond them all, and no tree brings it back. Their median then takes its place. */
+/* Far from the labels the pseudo-Huber loss has almost no curvature. So a Newton step from 0 can
+ * overshoot them all, too far for the trees to correct. The median is then used instead. */
 static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
                                          size_t column, float *score, gbt_error *error) {
-    int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
+    int64_t sides[] = {0, 0}; /* how many labels are <= the score, and >= */
     for (size_t row = 0; row < share->rows; row++) {
         bool counts = gbti_row_weight(share, row) > 0;
         sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
@@ -234,7 +235,7 @@ static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
     return GBT_OK;
 }
 
-/* One per output, for labels that have passed gbti_check_labels. */
+/* Writes one score per output. The labels have passed gbti_check_labels. */
 static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
                                             const gbti_objective_config *config,
                                             const gbti_meta_info *info, float *scores,

@@ -1,10 +1,10 @@
-/* Whether a set's labels suit an objective or a metric. */
+/* Checks that a data set's labels are valid for an objective or a metric. */
 
-/* The labels of one kind: those from `lowest` to `highest`. */
+/* The valid labels of one kind, from `lowest` to `highest` inclusive. */
 typedef struct gbti_label_range {
     float lowest, highest;
     bool integers;
-    const char *description; /* null for classes */
+    const char *description; /* for the message; null for classes */
 } gbti_label_range;
 
 static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
@@ -41,7 +41,7 @@ static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
     return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
 }
 
-/* Takes no branch, since labels are in no order that could be foreseen. */
+/* This has no branch, since one would often be mispredicted. */
 static bool gbti_label_fits(gbti_label_range range, float label) {
     float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
     return label == (range.integers ? (float)(int32_t)clamped : clamped);
@@ -108,7 +108,7 @@ static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_
     return GBT_OK;
 }
 
-/* Taking all rows for one query would rank rows against those of other searches. */
+/* Treating all rows as one query would silently rank unrelated rows against each other. */
 static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
                                          const gbti_meta_info *info, gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(config->kind);
@@ -121,7 +121,7 @@ static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
     return GBT_OK;
 }
 
-/* `name` names the objective or metric. */
+/* `name` is that of the objective or metric. */
 static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
                                        const gbti_objective_config *config,
                                        const gbti_meta_info *info, gbt_error *error) {

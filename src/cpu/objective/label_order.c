@@ -1,4 +1,4 @@
-/* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
+/* Sorts rows by label, for ranking, Cox regression and quantiles. */
 
 static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
                                 const gbti_row_sorter *sorter) {
@@ -33,7 +33,7 @@ static void gbti_query_weight_terms(const void *context, size_t first, size_t co
     }
 }
 
-/* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
+/* Sets `by_label` and `mean_query_weight` in `info`, if the objective or a metric needs them. */
 static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objective_config *config,
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_meta_info *info, gbt_error *error) {

@@ -1,15 +1,16 @@
-/* The steps of rules/objective/lambdarank.h on the CPU. A thread takes whole queries. */
+/* LambdaRank's gradients on the CPU, by rules/objective/lambdarank.h. A thread takes whole
+ * queries. */
 
 static size_t gbti_queries_per_range(const gbti_meta_info *info) {
     size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
-/* One worker's, for the longest query. */
+/* One thread's scratch memory, sized for the longest query. */
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_lambdarank_row *ranked;
-    uint32_t *ranks;           /* in the spares that sorting is done with */
+    uint32_t *ranks;           /* reuses the sorter's spare keys */
     gbti_lambda_sums *lambdas; /* by rank */
     gbti_sum *costs;           /* laid out as the position bias is */
 } gbti_query_scratch;
@@ -42,7 +43,7 @@ static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
     return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
 }
 
-/* Returns the total of the lambdas. */
+/* Sums the lambdas of a query's pairs for each row, and returns their total. */
 static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
                                        gbti_lambda_sums *lambdas) {
     int64_t total = 0;

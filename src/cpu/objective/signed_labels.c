@@ -1,13 +1,12 @@
-/* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
- */
+/* Converts the labels -1 and +1, which are usual in LIBSVM files, to 0 and 1. */
 
 static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
     return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
            config->kind == GBTI_HINGE;
 }
 
-/* Points `truth` at a copy with 0 for -1, if no rank has a label but -1 and 1. Any other mix stays,
- * for gbti_check_labels to refuse. */
+/* Replaces the labels with a copy that has 0 for -1, if all ranks have only -1 and 1. Any other
+ * labels are left for gbti_check_labels to reject. */
 static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
                                           const gbti_objective_config *config, gbti_meta_info *info,
                                           gbt_error *error) {
@@ -15,7 +14,7 @@ static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
         return GBT_OK;
     }
     size_t count = info->rows * info->label_columns;
-    int64_t totals[] = {0, 0}; /* of -1, and of all that is neither */
+    int64_t totals[] = {0, 0}; /* how many labels are -1, and how many are not -1 or 1 */
     for (size_t i = 0; i < count; i++) {
         totals[0] += info->labels[i] == -1;
         totals[1] += fabsf(info->labels[i]) != 1;

@@ -1,6 +1,6 @@
-/* The parallel loop that ends in two exact totals, over all ranks. */
+/* Sums losses and weights exactly, over all threads and ranks. */
 
-/* About as many outputs of rows as are worth waking a thread for. */
+/* About the fewest values (rows x outputs) that are worth waking a thread for. */
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
 
 /* A multiple of eight, so that only the last range leaves rows to scalar code. */
@@ -22,8 +22,8 @@ typedef struct gbti_sum_loop {
     gbti_term_sums *sums; /* per worker */
 } gbti_sum_loop;
 
-/* Where a term is added depends on its value, which would stall the making of the next one. So a
- * batch is made first. */
+/* The address that an exact sum adds a term to depends on the term's value, which would stall the
+ * computing of the next. So terms are computed in batches, and then added. */
 #define GBTI_TERMS_PER_BATCH 128
 
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {

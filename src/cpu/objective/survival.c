@@ -1,4 +1,4 @@
-/* The steps of rules/objective/cox.h on the CPU. */
+/* Cox regression's gradients and loss on the CPU, by rules/objective/cox.h. */
 
 #define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
 

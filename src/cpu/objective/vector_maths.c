@@ -1,4 +1,4 @@
-/* Exponentials of eight floats at a time, with the very bits of rules/maths/maths.h. */
+/* exp, sigmoid and softmax of eight floats at a time, with the same bits as rules/maths/maths.h. */
 
 #ifdef GBTI_HAS_AVX2
 
@@ -29,7 +29,7 @@ GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
     return _mm256_cvtpd_ps(_mm256_mul_pd(_mm256_add_pd(_mm256_mul_pd(r, odd), even), power));
 }
 
-/* The limit comes first, since min and max give their second operand if it is NaN. */
+/* The limit is the first operand, since min and max return the second if it is NaN. */
 GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
     return _mm256_max_ps(_mm256_set1_ps(lower), values);
 }
@@ -58,8 +58,8 @@ GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t s
                           first[7 * stride]);
 }
 
-/* gbti_softmax of eight rows, but for the division: class i's odds go to the eight floats from
- * odds[i * stride] on, and the rows' totals are returned. */
+/* gbti_softmax of eight rows, without the division. Writes the exponentials of class i to the eight
+ * floats at exps[i * stride], and returns the rows' totals. */
 GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
                                                     float *exps, size_t stride) {
     __m256 largest = gbti_load_strided_x8(margins, classes);

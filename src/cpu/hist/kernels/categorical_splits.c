@@ -54,8 +54,8 @@ static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t 
     return gbti_vector_category_key(dot_product, code);
 }
 
-/* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
- * returns how many are left. */
+/* Drops categories that are certainly more than `wanted` positions from both ends of the sorted
+ * order, so that they need no sorting. Returns how many remain. */
 static uint32_t gbti_keep_extreme_categories(gbti_sort_items categories, uint32_t count,
                                              uint32_t wanted) {
     const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
@@ -81,8 +81,8 @@ static uint32_t gbti_keep_extreme_categories(gbti_sort_items categories, uint32_
     return kept;
 }
 
-/* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
- * their codes: only the first and the last `steps` of them can be near an end. */
+/* Lists the codes that need sorting, and returns how many. Empty categories all have weight 0, and
+ * so sort by code: only the first and the last `steps` of them can be near an end. */
 static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
     const gbti_gradient_sum *hist = search->hist;
     uint32_t outputs = search->outputs;
@@ -105,7 +105,8 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
     return count;
 }
 
-/* Lists in the room at least the first and the last `steps` categories, and returns how many. */
+/* Sorts categories by weight, in the scratch memory, and returns how many. They include at least
+ * the first and the last `steps` of the full order. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
     gbti_sort_items categories = search->scratch.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
@@ -119,7 +120,7 @@ static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps)
     return count;
 }
 
-/* The winner names the first few codes, which go right, or the last few, which do not. */
+/* The best split sends either the first few sorted codes right, or all but the last few. */
 static void gbti_store_category_set(const gbti_search *search, const uint32_t *codes,
                                     uint32_t count) {
     uint32_t *set = search->best_split->category_set;

@@ -1,14 +1,14 @@
-/* Tighter ceilings, where alpha, max_delta_step or a monotone constraint holds weights back. The
- * plain ones would then let most candidates through.
+/* Tighter gain bounds for when alpha, max_delta_step or a monotone constraint limits the weights.
+ * The bounds of gain_bounds.c would then rule out few candidates.
  *
- * A child's ceiling is its best score over the weights that it may have, with both penalties eased
- * by the slack, which covers the exact rule's rounding. */
+ * A child's bound is its best score over the weights that it may have. Both penalties are relaxed
+ * by the tolerance, which covers the rounding of the exact gain. */
 
-/* Weights are in units of g for each unit of h. */
+/* In quantised units: a weight is a quantised gradient divided by a quantised hessian. */
 typedef struct gbti_weight_constraints {
     double alpha;
     double lower, upper;
-    double direction; /* that the children's weights must keep, or 0 */
+    double direction; /* the monotone constraint: -1, 0 or 1 */
 } gbti_weight_constraints;
 
 static inline double gbti_min_double(double a, double b) {
@@ -54,8 +54,8 @@ GBTI_INLINED gbti_constrained_child gbti_constrain_child(gbti_weight_constraints
     return child;
 }
 
-/* The loop over a line has a fixed length and no branch, and reads copies that `gain_bounds` cannot
- * alias, so it becomes vector instructions. */
+/* The loop over a cache line has a fixed length and no branch, and reads copies that `gain_bounds`
+ * cannot alias, so the compiler vectorises it. */
 GBTI_INLINED void gbti_constrained_bounds_loop(const gbti_bound_inputs *shared_inputs,
                                                const gbti_weight_constraints *shared_constraints,
                                                gbti_gradient_sum left,
@@ -97,7 +97,7 @@ GBTI_AVX2 static void gbti_constrained_bounds_avx2(const gbti_bound_inputs *inpu
 }
 #endif
 
-/* Writes what a gbti_bound_kernel would. */
+/* Writes bounds as a gbti_bound_kernel does. */
 static void gbti_constrained_bounds(const gbti_bound_inputs *inputs,
                                     const gbti_weight_constraints *constraints,
                                     gbti_gradient_sum left, const gbti_gradient_sum *hist,

@@ -1,25 +1,26 @@
-/* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
+/* A cheap upper bound for each numeric split, so that few need their exact gain computed.
  *
- * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
- * ceiling is that term summed over both children and all outputs. The bar is the ceiling that a
- * candidate needs to win, lowered by more than all rounding. So the filter never drops a winner,
- * and how it rounds cannot change a model. */
+ * Whatever constrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's gain
+ * bound is that term summed over both children and all outputs; the parent's score is not
+ * subtracted. It is compared with the bound that a candidate needs to win, less a tolerance that
+ * exceeds all rounding. So the best split is never dropped, and the rounding here cannot change a
+ * model. */
 
 #define GBTI_BOUND_TOLERANCE 1e-6
 /* The vector kernel converts sums through a double's mantissa. */
 #define GBTI_MAX_VECTOR_SUM 0x1p50
 
-/* One output of one node, in whole units. */
+/* For one output of one node, in quantised units. */
 typedef struct gbti_bound_inputs {
     gbti_gradient_sum sum;
     double lambda;
-    double min_h;       /* that a child may have */
-    double score_scale; /* what a ceiling of 1 is as a score */
-    /* So many bytes from the cells lie others that are wanted soon, which a kernel may ask for. */
+    double min_h;       /* min_child_weight */
+    double score_scale; /* converts a bound to a score */
+    /* The distance in bytes from the histogram to the next one, which a kernel may prefetch. */
     uintptr_t prefetch_offset;
 } gbti_bound_inputs;
 
-/* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
+/* With vector leaves one output's hessians may sum to 0, so its lambda is kept above 0. */
 static void gbti_init_bound_inputs(const gbti_tree_params *params, const gbti_scales *scales,
                                    gbti_gradient_sum sum, uint32_t outputs,
                                    gbti_bound_inputs *inputs) {
@@ -35,15 +36,15 @@ static void gbti_init_bound_inputs(const gbti_tree_params *params, const gbti_sc
     }
 }
 
-/* A node's score less the slack, and less what its children's scores gain if the square of a weight
- * underflows. */
+/* A node's score, less the tolerance and less what its children's scores gain if the square of a
+ * weight underflows. */
 static double gbti_score_lower_bound(const gbti_tree_params *params, gbti_scales scales,
                                      const gbti_search_node *node) {
     double underflow = (gbti_dequantise(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
     return node->score - GBTI_BOUND_TOLERANCE * fabsf(node->score) - underflow;
 }
 
-/* -1 if a child is too light. */
+/* Returns -1 if a child is below min_child_weight. */
 static inline double gbti_gain_bound(const gbti_bound_inputs *inputs, gbti_gradient_sum left) {
     double left_h = (double)left.h;
     double right_h = (double)(inputs->sum.h - left.h);
@@ -57,9 +58,9 @@ static inline double gbti_gain_bound(const gbti_bound_inputs *inputs, gbti_gradi
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
-/* Whether any split of a feature that few rows have may reach `bound_to_beat`. One child has
- * present rows alone, whose gradients sum to at most `max_g` either way, and the other all but some
- * of them. */
+/* Whether any split on a sparse feature may reach `bound_to_beat`. One child has only rows in which
+ * the feature is present, so its gradient sum is at most `max_g` in magnitude. The other child has
+ * all the remaining rows. */
 static inline bool gbti_sparse_feature_may_reach(const gbti_bound_inputs *inputs, double max_g,
                                                  int64_t present_h, double bound_to_beat) {
     double other_g = fabs((double)inputs->sum.g) + max_g;
@@ -69,9 +70,10 @@ static inline bool gbti_sparse_feature_may_reach(const gbti_bound_inputs *inputs
     return numerator * inputs->score_scale >= bound_to_beat * min_h * other_h;
 }
 
-/* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
- * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
- * too light it may write anything, so the exact rule must refuse that cut itself. */
+/* Writes for each bin the bound of the split that sends `left` and the bins up to that one left,
+ * and returns the highest. A kernel may continue to the end of the cache line, and include those
+ * bounds in its result. Where a child is below min_child_weight it may write anything, so the exact
+ * gain must reject that split itself. */
 typedef double (*gbti_bound_kernel)(const gbti_bound_inputs *inputs, gbti_gradient_sum left,
                                     const gbti_gradient_sum *hist, size_t count,
                                     double *gain_bounds);
@@ -89,12 +91,13 @@ static double gbti_gain_bounds_scalar(const gbti_bound_inputs *inputs, gbti_grad
 }
 
 #ifdef GBTI_HAS_AVX2
-/* With L and R for the children's H + lambda, and w = G / (L + R), the ceiling is also
+/* With L and R for the children's H + lambda, and w = G / (L + R), the bound is also
  *
  *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
  *
- * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
- * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
+ * Lambda is rounded down, which can only raise the bound, so that L and R are integers and R
+ * suffers no cancellation. A child that is clearly below min_child_weight makes L R small, which
+ * gives a bound of 0. */
 GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *inputs,
                                                   gbti_gradient_sum left,
                                                   const gbti_gradient_sum *hist, size_t count,
@@ -111,7 +114,8 @@ GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *input
     const __m256d total_hs = _mm256_set1_pd(total_h);
     const __m256d weights = _mm256_set1_pd(weight);
     const __m256d parent_score = _mm256_set1_pd(total_h * weight * weight);
-    /* The running sums start from the carrier, so that a subtraction converts them. */
+    /* The running sums start at the rounding constant's bits, so a subtraction converts them to
+     * doubles. */
     const __m256d g_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT);
     const __m256d h_offsets = _mm256_set1_pd(GBTI_ROUNDING_CONSTANT - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)hist;
@@ -143,7 +147,7 @@ GBTI_AVX2_FMA static double gbti_gain_bounds_avx2(const gbti_bound_inputs *input
 }
 #endif
 
-/* No sum of gradients or of hessians is above `largest_sum` in magnitude. */
+/* `largest_sum` bounds the magnitude of every sum of quantised gradients or hessians. */
 static gbti_bound_kernel gbti_choose_bound_kernel(double largest_sum) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2() && largest_sum < GBTI_MAX_VECTOR_SUM) {

@@ -1,8 +1,8 @@
-/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
+/* Builds the histogram of one group of features. Training spends most of its time here. */
 
-/* Fewer do not pay for staging their rows. */
+/* With fewer features, staging the rows (see row_blocks.c) costs more than it saves. */
 #define GBTI_MIN_STAGED_FEATURES 4
-/* So many rows are added between two looks ahead. */
+/* The rows that are added between two prefetches of the next block. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
 /* `width` is a constant wherever this is inlined. */
@@ -59,7 +59,7 @@ GBTI_INLINED void gbti_add_staged_rows(const gbti_histogram_job *job, gbti_block
 }
 
 #ifdef GBTI_HAS_AVX2
-/* Only for the shorter instructions. */
+/* The same code, compiled with the shorter AVX instructions. */
 GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_histogram_job *job,
                                                 gbti_block_iterator *blocks) {
     gbti_add_staged_rows(job, blocks);
@@ -84,7 +84,7 @@ GBTI_INLINED void gbti_add_unstaged_features(const gbti_histogram_job *job, gbti
     const gbti_gradient_pair *quantised = job->quantised;
     const uint8_t *columns[GBTI_MIN_STAGED_FEATURES];
     gbti_gradient_sum *hist[GBTI_MIN_STAGED_FEATURES];
-    size_t stride = 0; /* the same for all of a group's */
+    size_t stride = 0; /* the same for all features of a group */
     GBTI_UNROLLED
     for (size_t k = 0; k < width; k++) {
         const gbti_binned_feature *feature = &job->features[job->group->features[job->selected[k]]];
@@ -115,7 +115,7 @@ static void gbti_add_unstaged_rows(const gbti_histogram_job *job, gbti_row_block
     }
 }
 
-/* Their places would not fit a stage, and such features are few. */
+/* These are not staged: their offsets would not fit 16 bits, and such features are rare. */
 static void gbti_add_two_byte_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     gbti_bin_column stored = job->group->rows;
@@ -130,7 +130,7 @@ static void gbti_add_two_byte_rows(const gbti_histogram_job *job, gbti_row_block
     }
 }
 
-/* A row's start is asked for early enough to ask for its cells in turn. */
+/* A row's start is prefetched early enough to prefetch its bin indices in turn. */
 static void gbti_add_sparse_rows(const gbti_histogram_job *job, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     const uint32_t *starts = job->group->row_starts;
@@ -148,7 +148,7 @@ static void gbti_add_sparse_rows(const gbti_histogram_job *job, gbti_row_block b
     }
 }
 
-/* Adds the cursor's rows to the cells. */
+/* Adds the cursor's rows to the job's histogram. */
 static void gbti_build_histogram(const gbti_histogram_job *job, const gbti_row_cursor *cursor) {
     gbti_storage storage = job->group->storage;
     if (storage != GBTI_SPARSE && job->selected_count == 0) {

@@ -1,6 +1,7 @@
-/* Arithmetic on the cells of histograms. */
+/* Adds and subtracts histograms and their bins. */
 
-/* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
+/* A bin's two sums, added in one 128-bit operation where the compiler has vector types. Histograms
+ * are aligned for it. */
 #if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
 typedef int64_t gbti_simd_sum __attribute__((vector_size(sizeof(gbti_gradient_sum)), may_alias));
 
@@ -29,7 +30,7 @@ GBTI_INLINED gbti_simd_sum gbti_load_bin(const void *bin) {
 
 GBTI_INLINED gbti_simd_sum gbti_load_quantised(const gbti_gradient_pair *quantised) {
 #ifdef GBTI_HAS_AVX2
-    /* These instructions are those of every x86-64. */
+    /* This needs only SSE2, which every x86-64 has. */
     const __m128d rounder = _mm_set1_pd(GBTI_ROUNDING_CONSTANT);
     __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)quantised));
     __m128d rounded = _mm_add_pd(_mm_cvtps_pd(floats), rounder);
@@ -51,7 +52,7 @@ static inline gbti_gradient_sum gbti_sum_of_bins(const gbti_gradient_sum *hist, 
     return total;
 }
 
-/* Here and below, `count` makes whole cache lines. */
+/* Here and below, `count` bins fill whole cache lines. */
 static void gbti_add_histogram(gbti_gradient_sum *hist, const gbti_gradient_sum *other,
                                size_t count) {
     for (size_t i = 0; i < count; i += GBTI_BINS_PER_CACHE_LINE) {

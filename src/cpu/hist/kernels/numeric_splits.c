@@ -1,6 +1,7 @@
-/* Finds the best of one numeric feature's splits, among those that rules/tree/split.h lists.
+/* Finds the best split on one numeric feature, among those that rules/tree/split.h lists. Only
+ * candidates whose gain bound (see gain_bounds.c) could win have their exact gain computed.
  *
- * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
+ * Per-output values are arrays here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
@@ -9,13 +10,13 @@ typedef struct gbti_best_split {
     uint32_t *category_set; /* the categories that go right */
 } gbti_best_split;
 
-/* A worker's room for one node and feature. */
+/* One thread's scratch memory for searching. */
 typedef struct gbti_search_scratch {
     gbti_bound_inputs *bound_inputs;
-    gbti_gradient_sum *missing; /* the sums of the rows that lack the feature */
-    gbti_gradient_sum *left;    /* the candidate in hand */
+    gbti_gradient_sum *missing; /* the sums of the rows where the feature is missing */
+    gbti_gradient_sum *left;    /* the current candidate's left sums */
     double *gain_bounds, *output_gain_bounds;
-    gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
+    gbti_row_sorter categories; /* sorts category codes by weight */
 } gbti_search_scratch;
 
 /* The search of one node. */
@@ -25,16 +26,16 @@ typedef struct gbti_search {
     const gbti_search_node *nodes;
     gbti_bound_kernel bound_kernel;
     gbti_best_split *best_split;
-    double node_score;    /* the node's, less all rounding */
-    double bound_to_beat; /* no candidate with a lower ceiling can win */
+    double node_score;    /* less the tolerance for rounding */
+    double bound_to_beat; /* no candidate with a lower gain bound can win */
     uint32_t outputs;
 
-    /* The feature in hand. */
+    /* The current feature. */
     uint32_t feature;
     uint32_t bins;
     int monotone;
     const gbti_gradient_sum *hist;
-    size_t output_stride; /* of the cells */
+    size_t output_stride; /* of `hist` */
 
     gbti_search_scratch scratch;
 } gbti_search;
@@ -61,8 +62,8 @@ static void gbti_begin_search(gbti_search *search) {
     gbti_update_bound_to_beat(search);
 }
 
-/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
- * in a small node most are too light for a child. */
+/* A quick test for scalar leaves. Most sparse features fail it, at a fraction of the cost of a
+ * scan. In a small node most have too little hessian to make a child. */
 static inline bool gbti_sparse_feature_may_win(const gbti_search *search,
                                                const gbti_gradient_sum *hist, size_t bins) {
     int64_t present_h = 0;
@@ -83,8 +84,8 @@ static inline bool gbti_sparse_feature_may_win(const gbti_search *search,
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    double most_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
-    return gbti_sparse_feature_may_reach(search->scratch.bound_inputs, most_g, present_h,
+    double max_g = gbti_max_double((double)positive_g, (double)(positive_g - all_g));
+    return gbti_sparse_feature_may_reach(search->scratch.bound_inputs, max_g, present_h,
                                          search->bound_to_beat);
 }
 
@@ -133,7 +134,7 @@ static inline void gbti_try_candidate(gbti_search *search, uint32_t order) {
     }
 }
 
-/* Starts a candidate with nothing on its left, or with the missing rows. */
+/* Starts a candidate whose left child is empty, or has only the missing rows. */
 static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
     for (uint32_t k = 0; k < search->outputs; k++) {
         gbti_gradient_sum zero = {0, 0};
@@ -157,7 +158,7 @@ static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count,
     return bits == 0;
 }
 
-/* What the room's ceilings are counted in. */
+/* The factor that converts the bounds in the scratch memory to scores. */
 static inline double gbti_bound_scale(const gbti_search *search) {
     return search->outputs == 1 ? search->scratch.bound_inputs->score_scale : 1;
 }
@@ -172,8 +173,8 @@ static inline double gbti_highest_of(const double *gain_bounds, uint32_t count) 
     return gbti_max_double(even, odd);
 }
 
-/* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
- * the order of its weights, since they are pooled. */
+/* Writes one output's gain bounds, and returns the highest. With vector leaves a monotone
+ * constraint rules out no split, since weights in the wrong order are pooled. */
 static inline double gbti_compute_output_bounds(const gbti_search *search, uint32_t k,
                                                 uint32_t count, double *gain_bounds) {
     const gbti_bound_inputs *inputs = &search->scratch.bound_inputs[k];
@@ -189,7 +190,7 @@ static inline double gbti_compute_output_bounds(const gbti_search *search, uint3
     return gbti_highest_of(gain_bounds, count);
 }
 
-/* Fills the room's ceilings, and returns the highest as a score. */
+/* Writes the gain bound of every cut, and returns the highest as a score. */
 static double gbti_compute_cut_bounds(const gbti_search *search, bool missing_left) {
     const gbti_search_scratch *scratch = &search->scratch;
     uint32_t count = search->bins - missing_left;
@@ -211,7 +212,7 @@ static double gbti_compute_cut_bounds(const gbti_search *search, bool missing_le
     return gbti_highest_of(totals, count);
 }
 
-/* The first ceiling from number `i` on that reaches `wanted`, or `count`. Few do. */
+/* Returns the first index from `i` on whose bound reaches `wanted`, or `count`. Few do. */
 static inline uint32_t gbti_next_reaching(const double *gain_bounds, size_t i, size_t count,
                                           double wanted) {
     while (i + 4 <= count &&
@@ -225,8 +226,8 @@ static inline uint32_t gbti_next_reaching(const double *gain_bounds, size_t i, s
     return (uint32_t)i;
 }
 
-/* Tries the cuts whose ceilings reach `minimum` and the bar. Those on either side of an empty bin
- * are equally good, so only the one that comes first in order is tried. */
+/* Evaluates the cuts whose bounds reach `minimum` and could win. The cuts on either side of an
+ * empty bin have the same gain, so only the one that wins the tie is evaluated. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double minimum) {
     const double *gain_bounds = search->scratch.gain_bounds;
     double score_scale = gbti_bound_scale(search);
@@ -246,7 +247,7 @@ static void gbti_try_cuts(gbti_search *search, bool missing_left, double minimum
     }
 }
 
-/* The highest ceilings go first, which most often raises the bar above all others. */
+/* Evaluates the highest bounds first, since their gain usually rules out all the others. */
 static inline void gbti_scan_cuts(gbti_search *search, bool missing_left) {
     double highest = gbti_compute_cut_bounds(search, missing_left);
     if (highest < 0 || highest < search->bound_to_beat) {
@@ -265,7 +266,8 @@ static void gbti_search_numeric(gbti_search *search) {
         return;
     }
     gbti_scan_cuts(search, true);
-    /* Missing alone on the left mirrors the first scan's last cut, which wins the tie. */
+    /* Sending only the missing rows left mirrors the first scan's last cut, which wins the tie. So
+     * it matters only under a monotone constraint. */
     if (search->monotone != 0) {
         gbti_start_left(search, true);
         gbti_try_candidate(search, 2 * search->bins - 1);

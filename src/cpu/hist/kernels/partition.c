@@ -1,12 +1,12 @@
-/* Splits a list of rows in two, keeping the order on both sides. */
+/* A stable partition of a list of rows. */
 
 #define GBTI_PARTITION_LANES 8
 
-/* Tells which way a row goes. */
+/* Decides whether a row goes left or right. */
 typedef struct gbti_split_condition {
     gbti_bin_column column;
     bool two_bytes;
-    const uint8_t *goes_right; /* for each bin, 1 if it goes right */
+    const uint8_t *goes_right; /* per bin index */
 } gbti_split_condition;
 
 static inline size_t gbti_side_of(gbti_split_condition condition, size_t row) {
@@ -14,7 +14,7 @@ static inline size_t gbti_side_of(gbti_split_condition condition, size_t row) {
     return condition.goes_right[condition.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
 
-/* For each set of lanes, as bits, their numbers in ascending order. */
+/* For each bit mask of SIMD lanes, the lanes that it selects, in ascending order. */
 typedef struct gbti_shuffle_table {
     uint8_t lanes[1 << GBTI_PARTITION_LANES][GBTI_PARTITION_LANES];
 } gbti_shuffle_table;
@@ -31,7 +31,7 @@ static void gbti_init_shuffle_table(gbti_shuffle_table *table) {
     }
 }
 
-/* Rows that go left move up in their list, and the others wait in `right_rows`. */
+/* Rows that go left are compacted in place, and the others are collected in `right_rows`. */
 typedef struct gbti_partitioner {
     uint32_t *rows, *right_rows;
     size_t left_count, right_count;
@@ -58,8 +58,8 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
- * others go right. */
+/* For one-byte bin indices. It leaves the last few rows to the scalar loop, and returns how many of
+ * the others go right. */
 GBTI_AVX2 static size_t gbti_partition_rows_avx2(const gbti_split_condition *shared_condition,
                                                  const gbti_shuffle_table *table, uint32_t *list,
                                                  size_t count, uint32_t *spare) {
@@ -87,7 +87,7 @@ GBTI_AVX2 static size_t gbti_partition_rows_avx2(const gbti_split_condition *sha
 }
 #endif
 
-/* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
+/* Puts the rows that go left first, and returns their number. `spare` can hold all the rows. */
 static size_t gbti_partition(gbti_split_condition condition, const gbti_shuffle_table *table,
                              uint32_t *rows, size_t count, uint32_t *spare) {
     gbti_partitioner partitioner = {rows, spare, 0, 0};

@@ -1,4 +1,4 @@
-/* Turns gradients into whole units, which floats hold exactly. */
+/* Quantises gradients to integers. They are stored as floats, which hold them exactly. */
 
 static gbti_gradient_sum gbti_quantise_rows_scalar(const gbti_gradient_pair *gradients,
                                                    size_t count, gbti_scales scales,
@@ -37,7 +37,7 @@ GBTI_AVX2 static gbti_gradient_sum gbti_quantise_rows_avx2(const gbti_gradient_p
 }
 #endif
 
-/* Returns their sum. `quantised` may be `gradients`. */
+/* Returns the sum of the quantised gradients. `quantised` may be the same array as `gradients`. */
 static gbti_gradient_sum gbti_quantise_rows(const gbti_gradient_pair *gradients, size_t count,
                                             const gbti_scales *scales,
                                             gbti_gradient_pair *quantised) {

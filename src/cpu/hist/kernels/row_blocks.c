@@ -1,20 +1,22 @@
-/* A block of one group's rows, fetched once and written in the form that takes the fewest
- * instructions to add to a histogram.
+/* Reads a node's rows in blocks for building a histogram. A block is staged: its bin indices and
+ * gradients are read once, and stored as histogram offsets and integers, which take the fewest
+ * instructions to add.
  *
- * If the bins are too many for the caches, the next block is asked for a little at a time while
- * this one is added, so that waiting for memory and adding take place at once. */
+ * If the bins do not fit the caches, the next block is prefetched a little at a time while the
+ * current one is added, so that the additions hide the memory latency. */
 
-/* With a power of two, a row's places for every pass would fall in one set of the cache. */
+/* Not a power of two, or a row's offsets for all passes would fall in one set of the cache. */
 #define GBTI_STAGED_ROWS GBTI_TUNED(480, 20)
 #define GBTI_CACHED_BIN_BYTES GBTI_TUNED((size_t)4 << 20, 2000)
 #define GBTI_PREFETCH_ROWS 48
-/* So many features go through a block in one pass, and their cells fit the first-level cache. */
+/* The features that one pass over a block adds, each in a slot. Their histograms fit the L1
+ * cache. */
 #define GBTI_PASS_SLOTS 8
 #define GBTI_MAX_PASSES (GBTI_GROUP_BYTES / GBTI_PASS_SLOTS)
 
-/* Where a row's cells are in the group, for each slot of a pass. They count int64s, since an
- * address mode can scale by 8 but not by 16. Two share a word, the first in its low half, since
- * loads are what a processor runs out of first. */
+/* A row's offsets into the group's histogram, one for each slot of a pass. They count int64 values,
+ * since an address mode can scale by 8 but not by 16. Two share a 32-bit word, the first in its low
+ * half, since loads are the bottleneck. */
 typedef struct gbti_staged_offsets {
     uint32_t pairs[GBTI_PASS_SLOTS / 2];
 } gbti_staged_offsets;
@@ -25,13 +27,13 @@ typedef struct gbti_staging_buffer {
     uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
 } gbti_staging_buffer;
 
-/* A list that goes on for GBTI_PREFETCH_ROWS valid rows past its count. */
+/* `rows` has GBTI_PREFETCH_ROWS more valid row numbers after `count`, for prefetching. */
 typedef struct gbti_row_block {
     const uint32_t *rows;
     size_t count;
 } gbti_row_block;
 
-/* The features to sum, dealt out to passes. A slot that is left over has lane 0. */
+/* The selected features, divided among passes. An unused slot has position 0. */
 typedef struct gbti_passes {
     size_t count;
     uint8_t widths[GBTI_MAX_PASSES];
@@ -39,28 +41,28 @@ typedef struct gbti_passes {
     uint16_t hist_offsets[GBTI_MAX_PASSES][GBTI_PASS_SLOTS];
 } gbti_passes;
 
-/* What to sum, and where. */
+/* The histogram to build, for one group and one output. */
 typedef struct gbti_histogram_job {
     const gbti_group *group;
     const gbti_binned_feature *features; /* of the table */
-    const gbti_gradient_pair *quantised; /* each row's gradient, as whole numbers */
+    const gbti_gradient_pair *quantised; /* each row's gradient pair, as integers */
     gbti_staging_buffer *staging;
     gbti_gradient_sum *hist;
     bool prefetches;
-    size_t selected_count; /* the features to sum, by their place in the group */
+    size_t selected_count; /* the features to build, by position in the group */
     uint8_t selected[GBTI_GROUP_BYTES];
-    uint32_t hist_offsets[GBTI_GROUP_BYTES]; /* of each of those */
+    uint32_t hist_offsets[GBTI_GROUP_BYTES]; /* of each selected feature */
     gbti_passes passes;
 } gbti_histogram_job;
 
-/* Goes through a cursor's rows. The first move only fills `next`. */
+/* Iterates over a cursor's rows in blocks. The first move only fills `next`. */
 typedef struct gbti_block_iterator {
     gbti_row_cursor cursor;
     gbti_row_block current, next;
-    size_t prefetched; /* of the next block's rows */
+    size_t prefetched; /* rows of the next block */
 } gbti_block_iterator;
 
-/* Passes are of about the same width, since a narrow one would wait on its own stores. */
+/* Passes get about equal widths, since a narrow one would stall on its own stores. */
 static void gbti_assign_passes(gbti_histogram_job *job) {
     gbti_passes *passes = &job->passes;
     passes->count = gbti_divide_up(job->selected_count, GBTI_PASS_SLOTS);
@@ -74,8 +76,8 @@ static void gbti_assign_passes(gbti_histogram_job *job) {
     }
 }
 
-/* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
- * that is null. `job` starts zeroed. */
+/* Selects the features of a dense group that are in `slice` and have their bit set in `wanted`,
+ * which is null for all. `job` starts zeroed. */
 static void gbti_select_group_features(gbti_histogram_job *job, gbti_span slice,
                                        const uint32_t *wanted) {
     const gbti_group *group = job->group;
@@ -107,7 +109,7 @@ GBTI_INLINED void gbti_prefetch_binned_row(gbti_bin_column stored,
     gbti_prefetch(quantised + row);
 }
 
-/* Asks for `count` more of the next block's rows. */
+/* Prefetches bins and gradients for `count` more rows of the next block. */
 static inline void gbti_prefetch_next_block(const gbti_histogram_job *job,
                                             gbti_block_iterator *blocks, size_t count) {
     size_t end = job->prefetches ? gbti_min(blocks->prefetched + count, blocks->next.count) : 0;
@@ -117,7 +119,7 @@ static inline void gbti_prefetch_next_block(const gbti_histogram_job *job,
     blocks->prefetched = end;
 }
 
-/* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
+/* Returns the bin indices of `rows[0]`, and prefetches those of a later row and its gradient. */
 GBTI_INLINED const uint8_t *
 gbti_fetch_row(gbti_bin_column stored, const gbti_gradient_pair *quantised, const uint32_t *rows) {
     gbti_prefetch_binned_row(stored, quantised, rows[GBTI_PREFETCH_ROWS]);
@@ -147,8 +149,8 @@ static void gbti_stage_rows_scalar(const gbti_histogram_job *job, gbti_row_block
 }
 
 #ifdef GBTI_HAS_AVX2
-/* The slots of two passes. A shuffle reaches 16 bytes and gives 0 where its pick has the top bit
- * set, so there is one for each half of a row. */
+/* The slots of two passes. A shuffle reaches 16 bytes, and writes 0 where its index has the top bit
+ * set, so each half of a row has its own. */
 typedef struct gbti_slot_vectors {
     __m256i low_shuffle, high_shuffle, hist_offsets;
 } gbti_slot_vectors;
@@ -175,7 +177,7 @@ GBTI_AVX2 GBTI_INLINED void gbti_stage_two_passes(gbti_slot_vectors slots, __m25
     *(__m128i *)(void *)second = _mm256_extracti128_si256(offsets, 1);
 }
 
-/* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
+/* This reads GBTI_GROUP_BYTES of every row, for which gbti_column_bytes adds padding. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_histogram_job *job, gbti_row_block block) {
     gbti_bin_column stored = job->group->rows;
     const gbti_gradient_pair *quantised = job->quantised;

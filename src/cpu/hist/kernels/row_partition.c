@@ -1,12 +1,12 @@
-/* Which rows each node has.
+/* The row partition: which rows each node has.
  *
- * Rows are dealt into shards, runs that threads work on apart. A shard lists its rows, and a node
- * has one span of each shard's list, in ascending order. So splitting a node moves no row between
- * shards, and no two threads write to the same margins. */
+ * The table is divided into chunks of consecutive rows, which threads partition independently. Each
+ * chunk has its own part of `row_indices`, and a node has one span of every chunk, in ascending
+ * order. So a split moves no row between chunks, and no two threads write to the same margins. */
 
 #define GBTI_MIN_CHUNK_ROWS GBTI_TUNED(2048, 16)
 #define GBTI_ROW_CHUNKS_PER_THREAD 4
-/* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
+/* Up to this size a chunk's bins and margins stay in the cache for all nodes of a batch. */
 #define GBTI_CACHED_CHUNK_ROWS GBTI_TUNED(32768, 32)
 #define GBTI_MAX_CACHED_CHUNKS 256
 
@@ -16,11 +16,11 @@ typedef struct gbti_span {
 
 typedef struct gbti_row_partition {
     size_t chunk_count;
-    size_t chunk_rows; /* but for the last */
+    size_t chunk_rows; /* the last chunk may have fewer */
     uint32_t *row_indices;
 } gbti_row_partition;
 
-/* Spilled bins have a shard for each page. */
+/* Bins in a cache file have a chunk for each page. */
 static gbt_status gbti_make_row_partition(gbti_heap *heap, const gbti_host_bins *binned,
                                           size_t threads, gbti_row_partition *partition,
                                           gbt_error *error) {
@@ -45,11 +45,11 @@ static size_t gbti_count_rows(const gbti_span *spans, size_t chunk_count) {
     return rows;
 }
 
-/* Goes through some of a node's rows, over all shards. */
+/* Iterates over some of a node's rows, across the chunks. */
 typedef struct gbti_row_cursor {
     const uint32_t *list;
     const gbti_span *span;
-    size_t skipped; /* rows from the start of `span`, which may reach past its end */
+    size_t skipped; /* from the start of `span`; may exceed its length */
     size_t remaining;
 } gbti_row_cursor;
 
