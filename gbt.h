@@ -336,6 +336,7 @@
  *   cpu/hist/kernels/histogram.c
  *   cpu/hist/kernels/gain_bounds.c
  *   cpu/hist/kernels/constrained_bounds.c
+ *   cpu/hist/kernels/split_search.c
  *   cpu/hist/kernels/numeric_splits.c
  *   cpu/hist/kernels/categorical_splits.c
  *   cpu/hist/grower.c
@@ -345,9 +346,10 @@
  *   cpu/hist/update_positions.c
  *   cpu/hist/keeper.c
  *   cpu/hist/reduce_scatter.c
- *   cpu/hist/tasks.c
- *   cpu/hist/build_and_evaluate.c
+ *   cpu/hist/plan_tasks.c
+ *   cpu/hist/run_tasks.c
  *   cpu/hist/merged_histograms.c
+ *   cpu/hist/build_and_evaluate.c
  *   cpu/hist/grow.c
  *   cpu/hist/backend.c
  *   params/domains.c
@@ -33031,7 +33033,7 @@ typedef struct gbti_sample_scratch {
     gbti_sort_items samples; /* keys and any weights' bits, `capacity` per column */
     uint64_t *slots;         /* `slot_count` per column */
     gbti_sort_items spare;
-    uint64_t *weight_through;
+    uint64_t *cumulative_weights;
 } gbti_sample_scratch;
 
 typedef struct gbti_cut_job {
@@ -33040,7 +33042,7 @@ typedef struct gbti_cut_job {
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
     gbti_sample_scratch *worker_scratch;
-    gbti_cuts *cuts; /* with space for each column's most bins */
+    gbti_cuts *cuts; /* sized by each column's upper bound */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -33054,9 +33056,9 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     for (size_t i = 0; column_sample.items.payload && i < column_sample.count; i++) {
         float weight = gbti_float_from_bits(column_sample.items.payload[i]);
         total += gbti_sampled_weight(&sampler->weighting, shift, weight);
-        scratch->weight_through[i] = total;
+        scratch->cumulative_weights[i] = total;
     }
-    gbti_sample sample = {column_sample.items.keys, scratch->weight_through,
+    gbti_sample sample = {column_sample.items.keys, scratch->cumulative_weights,
                           (uint32_t)column_sample.count};
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
@@ -33135,7 +33137,7 @@ static gbt_status gbti_alloc_sample_scratch(gbti_heap *heap, const gbti_cut_job 
     if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.payload, words, error));
         scratch->samples.payload = scratch->spare.payload + job->capacity;
-        GBTI_TRY(GBTI_RESERVE(heap, scratch->weight_through, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->cumulative_weights, job->capacity, error));
     }
     return GBT_OK;
 }
@@ -36719,12 +36721,10 @@ static void gbti_constrained_bounds(const gbti_bound_inputs *inputs,
     gbti_constrained_bounds_loop(inputs, constraints, left, hist, count, gain_bounds);
 }
 
-/* ======== cpu/hist/kernels/numeric_splits.c ======== */
+/* ======== cpu/hist/kernels/split_search.c ======== */
 
-/* Finds the best split on one numeric feature, among those that rules/tree/split.h lists. Only
- * candidates whose gain bound (see gain_bounds.c) could win have their exact gain computed.
- *
- * Per-output values are arrays here, of length 1 unless leaves are vectors. */
+/* The state of the search for a node's best split, and the steps that numeric and categorical
+ * features share. Per-output values are arrays, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
 typedef struct gbti_best_split {
@@ -36880,6 +36880,11 @@ static inline bool gbti_all_zero(const gbti_gradient_sum *pairs, uint32_t count,
     }
     return bits == 0;
 }
+
+/* ======== cpu/hist/kernels/numeric_splits.c ======== */
+
+/* Finds the best split on one numeric feature, among those that rules/tree/split.h lists. Only
+ * candidates whose gain bound (see gain_bounds.c) could win have their exact gain computed. */
 
 /* The factor that converts the bounds in the scratch memory to scores. */
 static inline double gbti_bound_scale(const gbti_search *search) {
@@ -38122,7 +38127,7 @@ static void gbti_reduce_feature_block(const gbti_grower *grower, size_t build_in
     }
 }
 
-/* ======== cpu/hist/tasks.c ======== */
+/* ======== cpu/hist/plan_tasks.c ======== */
 
 /* Divides the work of building and searching a batch's histograms among the threads.
  *
@@ -38341,9 +38346,9 @@ static void gbti_copy_best_split(const gbti_grower *grower, gbti_best_split *to,
     }
 }
 
-/* ======== cpu/hist/build_and_evaluate.c ======== */
+/* ======== cpu/hist/run_tasks.c ======== */
 
-/* Builds the histograms of a batch's new nodes, and finds each node's best split.
+/* Runs the tasks that plan_tasks.c lists.
  *
  * A task builds one node's histogram for one group of features, subtracts it from the parent's to
  * get the sibling's, and searches both while they are in the cache. */
@@ -38516,64 +38521,6 @@ static void gbti_merge_pieces(void *context, size_t index, size_t end, size_t wo
     gbti_finish_task(grower, scratch, pieces, hist, NULL);
 }
 
-/* Gives a node the best of the threads' splits, and clears theirs for the next batch. */
-static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry *entry) {
-    size_t search_workers = grower->batch->search_workers;
-    const gbti_best_split *best = &grower->thread_scratch[0].best_splits[entry->batch_index];
-    for (size_t worker = 1; worker < search_workers; worker++) {
-        const gbti_best_split *other =
-            &grower->thread_scratch[worker].best_splits[entry->batch_index];
-        best = gbti_is_better_split(&other->candidate, &best->candidate) ? other : best;
-    }
-    gbti_copy_best_split(grower, &entry->best_split, best);
-    for (size_t worker = 0; worker < search_workers; worker++) {
-        memset(&grower->thread_scratch[worker].best_splits[entry->batch_index].candidate, 0,
-               sizeof(gbti_split_candidate));
-    }
-}
-
-/* Whether to cache a node's histogram for its children. If it has few rows, building both of theirs
- * is faster than a subtraction. */
-static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *entry) {
-    uint32_t max_depth = grower->config->max_depth;
-    return (max_depth == 0 || entry->depth + 1 < max_depth) &&
-           (grower->merges_histograms ||
-            gbti_build_work(grower, entry->rows) > grower->histogram_size);
-}
-
-static void gbti_add_batch_entry(gbti_histogram_batch *batch, gbti_expand_entry *entry) {
-    entry->batch_index = batch->entry_count++;
-    batch->entries[entry->batch_index] = entry;
-}
-
-/* Adds a node to the next batch. The largest go first, so that the small ones balance the load. */
-static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *built,
-                                   gbti_expand_entry *subtracted, gbt_error *error) {
-    gbti_histogram_batch *batch = grower->batch;
-    size_t index = batch->build_count++;
-    for (; index > 0 && batch->builds[index - 1].built->cost < built->cost; index--) {
-        batch->builds[index] = batch->builds[index - 1];
-    }
-    gbti_node_build build = {built, subtracted};
-    batch->builds[index] = build;
-    gbti_add_batch_entry(batch, built);
-    if (subtracted) {
-        gbti_add_batch_entry(batch, subtracted);
-    }
-    if (built->can_split && gbti_keeps_histogram(grower, built)) {
-        return gbti_acquire_histogram(grower, built, error);
-    }
-    return GBT_OK;
-}
-
-static void gbti_mark_batch_features(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_grower *grower = (const gbti_grower *)context;
-    for (size_t slot = begin; slot < end; slot++) {
-        gbti_mark_node_features(grower, &grower->thread_scratch[worker],
-                                grower->batch->entries[slot]);
-    }
-}
-
 static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t count,
                               gbti_range_job job) {
     grower->batch->search_workers = gbti_worker_count(pool, count, 1);
@@ -38599,9 +38546,7 @@ static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, siz
 
 /* Builds and evaluates a batch whose histograms are merged from ranks, from a GPU or from the pages
  * of a file. All are built first, and then reduce-scattered in one exchange. Each rank searches the
- * features that it owns, and the best of the ranks' splits wins.
- *
- * The entry point for every batch, merged or not, is at the end. */
+ * features that it owns, and the best of the ranks' splits wins. */
 
 static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_histogram_batch *batch = grower->batch;
@@ -38770,6 +38715,69 @@ static gbt_status gbti_exchange_and_search(gbti_grower *grower, gbt_error *error
     return GBT_OK;
 }
 
+/* ======== cpu/hist/build_and_evaluate.c ======== */
+
+/* Collects a batch of new nodes, builds their histograms, and finds each node's best split. The
+ * work is done in run_tasks.c, and in merged_histograms.c if the histograms have several sources.
+ */
+
+/* Gives a node the best of the threads' splits, and clears theirs for the next batch. */
+static void gbti_reduce_best_splits(const gbti_grower *grower, gbti_expand_entry *entry) {
+    size_t search_workers = grower->batch->search_workers;
+    const gbti_best_split *best = &grower->thread_scratch[0].best_splits[entry->batch_index];
+    for (size_t worker = 1; worker < search_workers; worker++) {
+        const gbti_best_split *other =
+            &grower->thread_scratch[worker].best_splits[entry->batch_index];
+        best = gbti_is_better_split(&other->candidate, &best->candidate) ? other : best;
+    }
+    gbti_copy_best_split(grower, &entry->best_split, best);
+    for (size_t worker = 0; worker < search_workers; worker++) {
+        memset(&grower->thread_scratch[worker].best_splits[entry->batch_index].candidate, 0,
+               sizeof(gbti_split_candidate));
+    }
+}
+
+/* Whether to cache a node's histogram for its children. If it has few rows, building both of theirs
+ * is faster than a subtraction. */
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_expand_entry *entry) {
+    uint32_t max_depth = grower->config->max_depth;
+    return (max_depth == 0 || entry->depth + 1 < max_depth) &&
+           (grower->merges_histograms ||
+            gbti_build_work(grower, entry->rows) > grower->histogram_size);
+}
+
+static void gbti_add_batch_entry(gbti_histogram_batch *batch, gbti_expand_entry *entry) {
+    entry->batch_index = batch->entry_count++;
+    batch->entries[entry->batch_index] = entry;
+}
+
+/* Adds a node to the next batch. The largest go first, so that the small ones balance the load. */
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_expand_entry *built,
+                                   gbti_expand_entry *subtracted, gbt_error *error) {
+    gbti_histogram_batch *batch = grower->batch;
+    size_t index = batch->build_count++;
+    for (; index > 0 && batch->builds[index - 1].built->cost < built->cost; index--) {
+        batch->builds[index] = batch->builds[index - 1];
+    }
+    gbti_node_build build = {built, subtracted};
+    batch->builds[index] = build;
+    gbti_add_batch_entry(batch, built);
+    if (subtracted) {
+        gbti_add_batch_entry(batch, subtracted);
+    }
+    if (built->can_split && gbti_keeps_histogram(grower, built)) {
+        return gbti_acquire_histogram(grower, built, error);
+    }
+    return GBT_OK;
+}
+
+static void gbti_mark_batch_features(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    for (size_t i = begin; i < end; i++) {
+        gbti_mark_node_features(grower, &grower->thread_scratch[worker], grower->batch->entries[i]);
+    }
+}
+
 /* Finds the best split of each node in the batch, and empties the batch. */
 static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
     gbti_histogram_batch *batch = grower->batch;
@@ -38791,8 +38799,8 @@ static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error)
         GBTI_TRY(gbti_run_tasks(grower, &pool, work, error));
     }
     GBTI_TRY(grower->merges_histograms ? gbti_exchange_and_search(grower, error) : GBT_OK);
-    for (size_t slot = 0; slot < batch->entry_count; slot++) {
-        gbti_reduce_best_splits(grower, batch->entries[slot]);
+    for (size_t i = 0; i < batch->entry_count; i++) {
+        gbti_reduce_best_splits(grower, batch->entries[i]);
     }
     GBTI_TRY(grower->merges_histograms ? gbti_sync_best_splits(grower, error) : GBT_OK);
     batch->build_count = 0;

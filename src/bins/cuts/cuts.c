@@ -6,7 +6,7 @@ typedef struct gbti_sample_scratch {
     gbti_sort_items samples; /* keys and any weights' bits, `capacity` per column */
     uint64_t *slots;         /* `slot_count` per column */
     gbti_sort_items spare;
-    uint64_t *weight_through;
+    uint64_t *cumulative_weights;
 } gbti_sample_scratch;
 
 typedef struct gbti_cut_job {
@@ -15,7 +15,7 @@ typedef struct gbti_cut_job {
     size_t capacity;   /* of the largest sample */
     size_t slot_count; /* likewise */
     gbti_sample_scratch *worker_scratch;
-    gbti_cuts *cuts; /* with space for each column's most bins */
+    gbti_cuts *cuts; /* sized by each column's upper bound */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -29,9 +29,9 @@ static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column
     for (size_t i = 0; column_sample.items.payload && i < column_sample.count; i++) {
         float weight = gbti_float_from_bits(column_sample.items.payload[i]);
         total += gbti_sampled_weight(&sampler->weighting, shift, weight);
-        scratch->weight_through[i] = total;
+        scratch->cumulative_weights[i] = total;
     }
-    gbti_sample sample = {column_sample.items.keys, scratch->weight_through,
+    gbti_sample sample = {column_sample.items.keys, scratch->cumulative_weights,
                           (uint32_t)column_sample.count};
     return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
@@ -110,7 +110,7 @@ static gbt_status gbti_alloc_sample_scratch(gbti_heap *heap, const gbti_cut_job 
     if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, scratch->spare.payload, words, error));
         scratch->samples.payload = scratch->spare.payload + job->capacity;
-        GBTI_TRY(GBTI_RESERVE(heap, scratch->weight_through, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, scratch->cumulative_weights, job->capacity, error));
     }
     return GBT_OK;
 }

@@ -1,8 +1,6 @@
 /* Builds and evaluates a batch whose histograms are merged from ranks, from a GPU or from the pages
  * of a file. All are built first, and then reduce-scattered in one exchange. Each rank searches the
- * features that it owns, and the best of the ranks' splits wins.
- *
- * The entry point for every batch, merged or not, is at the end. */
+ * features that it owns, and the best of the ranks' splits wins. */
 
 static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_histogram_batch *batch = grower->batch;
@@ -168,35 +166,5 @@ static gbt_status gbti_exchange_and_search(gbti_grower *grower, gbt_error *error
     gbti_run_searches(grower, &pool,
                       grower->scatter_plan->histogram_count * grower->scatter_plan->owned_count,
                       gbti_search_feature_block);
-    return GBT_OK;
-}
-
-/* Finds the best split of each node in the batch, and empties the batch. */
-static gbt_status gbti_build_and_evaluate(gbti_grower *grower, gbt_error *error) {
-    gbti_histogram_batch *batch = grower->batch;
-    if (batch->build_count == 0) {
-        return GBT_OK;
-    }
-    size_t work = gbti_batch_work(grower);
-    gbti_pool pool = gbti_pool_for_batch(grower, work);
-    if (grower->nodes_differ_in_features) {
-        size_t per_build = gbti_divide_up(batch->entry_count, batch->build_count);
-        gbti_parallel_for(&pool, batch->entry_count, per_build, gbti_mark_batch_features, grower);
-    }
-    GBTI_TRY(grower->merges_histograms ? gbti_reserve_exchange_buffers(grower, error) : GBT_OK);
-    if (gbti_keeper_of(grower)) {
-        GBTI_TRY(gbti_build_on_keeper(grower, error));
-    } else if (grower->binned->cache) {
-        gbti_build_from_cache_file(grower);
-    } else {
-        GBTI_TRY(gbti_run_tasks(grower, &pool, work, error));
-    }
-    GBTI_TRY(grower->merges_histograms ? gbti_exchange_and_search(grower, error) : GBT_OK);
-    for (size_t slot = 0; slot < batch->entry_count; slot++) {
-        gbti_reduce_best_splits(grower, batch->entries[slot]);
-    }
-    GBTI_TRY(grower->merges_histograms ? gbti_sync_best_splits(grower, error) : GBT_OK);
-    batch->build_count = 0;
-    batch->entry_count = 0;
     return GBT_OK;
 }
