@@ -160,7 +160,8 @@ static void vector_kernels_give_the_bits_of_the_rules(void) {
     for (size_t i = 0; i < 2 * GBTI_COUNT_OF(objectives); i++) {
         gbti_dataset set = {.info = {.rows = WILD_ROWS, .label_columns = 1, .labels = labels}};
         set.info.weights = i % 2 ? weights : NULL;
-        gbti_job job = {.ctx.pool = gbti_pool_make(2, NULL), .dataset = &set};
+        gbti_heap heap = gbti_heap_make(NULL);
+        gbti_job job = {.ctx = gbti_make_context(&heap, 2, NULL), .dataset = &set};
         job.objective.kind = objectives[i / 2];
         job.objective.outputs = job.objective.kind == GBTI_SOFTPROB ? WILD_CLASSES : 1;
         job.objective.scale_pos_weight = i % 2 ? 1 : 2.5f;
