@@ -132,7 +132,7 @@ static size_t nodes_within(size_t megabytes, const char *settings, gbt_matrix x,
     return nodes;
 }
 
-/* At a byte for each i these bins would take 400 MB. */
+/* Stored densely, at a byte for each value, these bins would take 400 MB. */
 static void sparse_memory_follows_the_entries(void) {
     enum {
         SIDE = 20000

@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-#include "plain_cuts.h"
+#include "reference_cuts.h"
 
 enum {
     BINS = 256,
@@ -30,7 +30,7 @@ static bool one_in(size_t row, uint32_t count) {
     return gbti_draw_below(12, row, count) == 0;
 }
 
-/* Checks them against the plain reference too. */
+/* Returns the column's cuts, after checking them against the reference. */
 static column_cuts cuts_of(size_t rows, const float *row_weights, uint32_t max_bin) {
     static const uint32_t numeric[1] = {0};
     static float wanted[LONG_ROWS + 1];
@@ -44,7 +44,7 @@ static column_cuts cuts_of(size_t rows, const float *row_weights, uint32_t max_b
         CHECK(binned.cuts.starts[1] <= max_bin)) {
         found.bins = (uint32_t)binned.cuts.starts[1];
         memcpy(found.cuts, binned.cuts.values, found.bins * sizeof(float));
-        CHECK(plain_cuts(&source, 0, wanted) == found.bins);
+        CHECK(reference_cuts(&source, 0, wanted) == found.bins);
         CHECK(memcmp(wanted, found.cuts, found.bins * sizeof(float)) == 0);
     }
     gbti_heap_destroy(&heap);
@@ -55,9 +55,10 @@ static uint32_t bin_of(const column_cuts *column, float value) {
     return gbti_find_bin(column->cuts, column->bins, value);
 }
 
-/* Those values get at least `bins` bins, and none holds over `most` times an even share of them. */
+/* The values that matter get at least `bins` bins, and no bin holds over `max_ratio` times an even
+ * share of them. */
 static void check_spread_values(const column_cuts *column, size_t rows, uint32_t bins,
-                                double most) {
+                                double max_ratio) {
     size_t counts[BINS] = {0};
     size_t total = 0;
     for (size_t row = 0; row < rows; row++) {
@@ -73,7 +74,7 @@ static void check_spread_values(const column_cuts *column, size_t rows, uint32_t
         fullest = gbti_max(fullest, counts[bin]);
     }
     CHECK(total > BINS && used >= bins);
-    CHECK((double)fullest <= most * (double)total / BINS);
+    CHECK((double)fullest <= max_ratio * (double)total / BINS);
 }
 
 static bool has_own_bin(const column_cuts *column, size_t rows, float value) {
@@ -99,7 +100,7 @@ static void a_common_value_takes_one_bin_wherever_it_lies(void) {
 }
 
 /* The last two would fill a bin only once the first has been set aside. */
-static void so_do_several_of_very_different_counts(void) {
+static void common_values_of_very_different_counts_take_a_bin_each(void) {
     for (size_t row = 0; row < LONG_ROWS / 10; row++) {
         float common = row % 400 == 0 ? 50 : row % 400 == 1 ? 0 : 100;
         values[row] = one_in(row, 100) ? spread(row) : common;
@@ -155,7 +156,7 @@ static void heavy_rows_get_their_share_of_the_bins(void) {
 }
 
 /* The table has many heavy rows, but the column very few. */
-static void so_do_those_of_a_column_that_most_heavy_rows_lack(void) {
+static void heavy_rows_get_bins_in_a_column_that_most_of_them_lack(void) {
     fill_with_heavy_rows(3500);
     for (size_t row = 0; row < LONG_ROWS; row += 3) {
         values[row] = values[row] > 1 ? values[row] : gbti_nan();
@@ -181,14 +182,14 @@ static void equal_weights_change_nothing(void) {
         values[row] = one_in(row, 3) ? spread(row) : 50;
         weights[row] = 0.3f;
     }
-    column_cuts plain = cuts_of(LONG_ROWS / 4, NULL, BINS);
+    column_cuts unweighted = cuts_of(LONG_ROWS / 4, NULL, BINS);
     column_cuts weighted = cuts_of(LONG_ROWS / 4, weights, BINS);
-    CHECK(plain.bins == weighted.bins);
-    CHECK(memcmp(plain.cuts, weighted.cuts, plain.bins * sizeof(float)) == 0);
+    CHECK(unweighted.bins == weighted.bins);
+    CHECK(memcmp(unweighted.cuts, weighted.cuts, unweighted.bins * sizeof(float)) == 0);
 }
 
 /* Few bins, for values whose counts and weights differ widely. */
-static void random_columns_follow_the_plain_reference(void) {
+static void random_columns_match_the_reference(void) {
     for (uint64_t seed = 0; seed < 600; seed++) {
         size_t rows = 20 + gbti_draw_below(seed, 1000, 300);
         for (size_t row = 0; row < rows; row++) {
@@ -203,13 +204,13 @@ static void random_columns_follow_the_plain_reference(void) {
 
 int main(void) {
     RUN(a_common_value_takes_one_bin_wherever_it_lies);
-    RUN(so_do_several_of_very_different_counts);
+    RUN(common_values_of_very_different_counts_take_a_bin_each);
     RUN(a_single_row_beyond_a_common_value_gets_a_bin);
     RUN(a_long_column_keeps_its_rare_values);
     RUN(heavy_rows_get_their_share_of_the_bins);
-    RUN(so_do_those_of_a_column_that_most_heavy_rows_lack);
+    RUN(heavy_rows_get_bins_in_a_column_that_most_of_them_lack);
     RUN(a_denser_sample_does_not_add_weight);
     RUN(equal_weights_change_nothing);
-    RUN(random_columns_follow_the_plain_reference);
+    RUN(random_columns_match_the_reference);
     return test_status();
 }

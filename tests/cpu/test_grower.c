@@ -1,5 +1,5 @@
-/* The CPU back end against the plain grower. Sizes are shrunk, so that a few hundred rows reach the
- * paths of many groups, shards and pieces, and run out of histograms. */
+/* The CPU back end against the reference grower. The size thresholds are shrunk, so that a few
+ * hundred rows make many groups, chunks and pieces, and use up the histogram cache. */
 #ifndef GBTI_TINY_SIZES
 #define GBTI_TINY_SIZES
 #endif
@@ -7,7 +7,7 @@
 #define GBT_STATIC
 #include "check.h"
 #include "sample_table.h"
-#include "shadow.h"
+#include "checked_training.h"
 
 static gbt_data *data_of(gbt_matrix x, const float *labels, const gbt_feature *features,
                          const float *weights) {
@@ -25,20 +25,20 @@ static void train_on(const char *settings, const sample_table *table, const floa
                      const float *weights) {
     gbt_matrix x = gbt_dense(table->values, table->rows, SAMPLE_COLUMNS);
     gbt_data *data = data_of(x, labels, sample_features(), weights);
-    train_shadowed(settings, NULL, data);
+    train_checked(settings, NULL, data);
     gbt_data_free(data);
 }
 
 static void every_kind_of_column(void) {
     sample_table table = sample_table_make(400, 1);
     train_on("num_round=2 max_depth=4", &table, table.targets, NULL);
-    CHECK(shadow.most_depth == 4 && shadow.categorical_splits > 0 && shadow.missing_lefts > 0);
-    CHECK(shadow.sliced);
+    CHECK(seen.max_depth == 4 && seen.categorical_splits > 0 && seen.missing_lefts > 0);
+    CHECK(seen.sliced);
     train_on("num_round=3 max_bin=16 objective=binary:logistic", &table, table.flags,
              table.weights);
-    CHECK(shadow.splits > 10 && !shadow.sliced);
+    CHECK(seen.splits > 10 && !seen.sliced);
     train_on("num_round=2 max_bin=7 objective=multi:softprob", &table, table.classes, NULL);
-    CHECK(shadow.splits > 40);
+    CHECK(seen.splits > 40);
     sample_table_free(table);
 }
 
@@ -55,7 +55,7 @@ static void every_regulariser(void) {
     sample_table table = sample_table_make(300, 2);
     for (size_t i = 0; i < GBTI_COUNT_OF(settings); i++) {
         train_on(settings[i], &table, table.targets, table.weights);
-        CHECK(shadow.splits > 6);
+        CHECK(seen.splits > 6);
     }
     sample_table_free(table);
 }
@@ -84,8 +84,8 @@ static void grow_in_every_way(gbt_matrix x, const gbt_feature *features,
             gbti_format(settings, sizeof settings, "num_round=2 max_bin=12 max_depth=5 %s %s",
                         ways_of_growing[i],
                         vectors ? "objective=multi:softprob multi_strategy=multi_output_tree" : "");
-            train_shadowed(settings, NULL, data);
-            CHECK(shadow.splits > 6);
+            train_checked(settings, NULL, data);
+            CHECK(seen.splits > 6);
         }
         gbt_data_free(data);
     }
@@ -97,7 +97,7 @@ static void every_way_of_growing(void) {
     train_on("num_round=3 max_bin=9 tree_method=approx objective=binary:logistic", &table,
              table.flags, NULL);
     train_on("num_round=2 max_leaves=1", &table, table.targets, NULL);
-    CHECK(shadow.most_nodes == 1);
+    CHECK(seen.max_nodes == 1);
     sample_table_free(table);
 }
 
@@ -114,7 +114,8 @@ typedef struct sparse_table {
     gbt_matrix x;
 } sparse_table;
 
-/* Copies of the sample's columns, from common to empty. The sample's gaps are stored as NaN. */
+/* Copies of the sample's columns, from mostly present to empty. Its own missing values are stored
+ * as NaN. */
 static sparse_table *make_sparse_table(void) {
     static const uint32_t percent_present[] = {22, 60, 15, 20, 0, 24, 4};
     sparse_table *table = (sparse_table *)calloc(1, sizeof *table);
@@ -135,8 +136,9 @@ static sparse_table *make_sparse_table(void) {
     return table;
 }
 
-/* One hessian in four is 0, beside a gradient that is not. */
-static int partly_flat(void *user, const gbt_margins *at, float *gradients, float *hessians) {
+/* One hessian in four is 0, although its gradient is not. */
+static int some_zero_hessians(void *user, const gbt_margins *at, float *gradients,
+                              float *hessians) {
     (void)user;
     for (size_t i = 0; i < at->rows * at->outputs; i++) {
         gradients[i] = at->margins[i] - at->labels[i / at->outputs] + gbti_draw_fraction(1, i);
@@ -149,13 +151,13 @@ static void sparse_matrices(void) {
     sparse_table *table = make_sparse_table();
     grow_in_every_way(table->x, table->features, &table->full);
     gbt_data *data = data_of(table->x, table->full.classes, table->features, NULL);
-    train_shadowed("num_round=2 min_child_weight=3 max_depth=5", NULL, data);
-    CHECK(shadow.splits_by_storage[GBTI_SPARSE] > 5 && shadow.splits_by_storage[GBTI_ONE_BYTE] > 0);
-    CHECK(shadow.groups > 3);
-    train_shadowed("num_round=2 max_bin=8", partly_flat, data);
-    train_shadowed("num_round=2 max_bin=8 lambda=0 min_child_weight=0 objective=multi:softprob "
-                   "multi_strategy=multi_output_tree",
-                   partly_flat, data);
+    train_checked("num_round=2 min_child_weight=3 max_depth=5", NULL, data);
+    CHECK(seen.splits_by_storage[GBTI_SPARSE] > 5 && seen.splits_by_storage[GBTI_ONE_BYTE] > 0);
+    CHECK(seen.groups > 3);
+    train_checked("num_round=2 max_bin=8", some_zero_hessians, data);
+    train_checked("num_round=2 max_bin=8 lambda=0 min_child_weight=0 objective=multi:softprob "
+                  "multi_strategy=multi_output_tree",
+                  some_zero_hessians, data);
     gbt_data_free(data);
     sample_table_free(table->full);
     free(table);
@@ -164,7 +166,7 @@ static void sparse_matrices(void) {
 static void unlimited_depth_keeps_few_histograms(void) {
     sample_table table = sample_table_make(500, 3);
     train_on("num_round=1 max_bin=16 max_depth=0 lambda=0", &table, table.targets, NULL);
-    CHECK(shadow.most_nodes > 900 && shadow.histograms == GBTI_MIN_HISTOGRAMS);
+    CHECK(seen.max_nodes > 900 && seen.histograms == GBTI_MIN_HISTOGRAMS);
     sample_table_free(table);
 }
 
@@ -174,12 +176,12 @@ static void bins_of_two_bytes(void) {
         table.values[row * SAMPLE_COLUMNS + SAMPLE_MANY_KINDS] *= 7;
     }
     train_on("num_round=1 max_bin=300 max_depth=4", &table, table.targets, NULL);
-    CHECK(shadow.splits_by_storage[GBTI_TWO_BYTES] > 3 && shadow.categorical_splits > 0);
+    CHECK(seen.splits_by_storage[GBTI_TWO_BYTES] > 3 && seen.categorical_splits > 0);
     sample_table_free(table);
 }
 
-/* Sums of 50 bits and more take the scalar filter, and squares of weights may underflow. */
-static void wild_labels_and_weights(void) {
+/* Sums of 50 bits and more use the scalar gain bounds, and squares of weights may underflow. */
+static void extreme_labels_and_weights(void) {
     static const float factors[] = {1e-3f, 1e10f, 1e15f};
     for (size_t i = 0; i < GBTI_COUNT_OF(factors); i++) {
         sample_table table = sample_table_make(200, 5);
@@ -202,37 +204,37 @@ static void tables_of_few_rows(void) {
     for (size_t rows = 1; rows < 40; rows += rows / 2 + 1) {
         sample_table table = sample_table_make(rows, rows);
         train_on("num_round=2 min_child_weight=0", &table, table.targets, NULL);
-        CHECK(shadow.splits > 0 || rows == 1);
+        CHECK(seen.splits > 0 || rows == 1);
         sample_table_free(table);
     }
 }
 
-/* A node of 64 cells, whose hessians span many powers of two and whose weight may dwarf any gain.
- */
-static void draw_cells(uint64_t seed, gbti_gradient_sum *cells) {
+/* A histogram of 64 bins, whose hessians span many powers of two and whose weight may be far larger
+ * than any gain. */
+static void random_histogram(uint64_t seed, gbti_gradient_sum *hist) {
     int64_t weight = (int64_t)(gbti_draw(seed, 0) % 3) * 50;
     for (uint64_t i = 0; i < 64; i++) {
         uint64_t bits = gbti_draw(seed, i + 1);
-        cells[i].h = (int64_t)(bits >> 28 >> bits % 40);
-        cells[i].g = cells[i].h * weight + (int64_t)(bits % 2001) - 1000;
+        hist[i].h = (int64_t)(bits >> 28 >> bits % 40);
+        hist[i].g = hist[i].h * weight + (int64_t)(bits % 2001) - 1000;
     }
 }
 
-/* Rounding may lower a ceiling by a tenth of the slack. Rounding lambda down may raise it. */
-static void the_vector_filter_agrees_with_the_plain_one(void) {
+/* Rounding may lower a bound by a tenth of the tolerance. Rounding lambda down may raise it. */
+static void vector_gain_bounds_agree_with_the_scalar_ones(void) {
     static const double lambdas[] = {0, 0x1p-40, 0.75, 1, 4097.5, 0x1p24, 0x1p53, 1e30};
-    static const double least_hessians[] = {0, 1, 1000.5, 0x1p37};
+    static const double min_hessians[] = {0, 1, 1000.5, 0x1p37};
     gbti_bound_kernel kernel = gbti_choose_bound_kernel(0x1p49);
     for (uint64_t seed = 0; seed < 3200; seed++) {
-        _Alignas(64) gbti_gradient_sum cells[64];
-        draw_cells(seed, cells);
-        gbti_bound_inputs inputs = {gbti_sum_of_bins(cells, 64), lambdas[seed % 8],
-                                    least_hessians[seed / 8 % 4], 1, 0};
+        _Alignas(64) gbti_gradient_sum hist[64];
+        random_histogram(seed, hist);
+        gbti_bound_inputs inputs = {gbti_sum_of_bins(hist, 64), lambdas[seed % 8],
+                                    min_hessians[seed / 8 % 4], 1, 0};
         inputs.lambda += inputs.min_h == 0 ? 0x1p-40 : 0;
         gbti_gradient_sum nothing = {0, 0};
         double got[64], want[64];
-        double highest = kernel(&inputs, nothing, cells, 64, got);
-        gbti_gain_bounds_scalar(&inputs, nothing, cells, 64, want);
+        double highest = kernel(&inputs, nothing, hist, 64, got);
+        gbti_gain_bounds_scalar(&inputs, nothing, hist, 64, want);
         for (size_t i = 0; i < 64; i++) {
             CHECK(got[i] >= want[i] * (1 - 1e-7) || got[i] == want[i]);
             CHECK(got[i] <= highest);
@@ -259,8 +261,8 @@ static void ties_go_to_the_lowest_feature(void) {
         labels[row] = (float)gbti_draw_below(9, row, 2);
     }
     gbt_data *data = data_of(gbt_dense(values, ROWS, COLUMNS), labels, NULL, NULL);
-    train_shadowed("num_round=3 base_score=0.5", NULL, data);
-    CHECK(shadow.splits > 30);
+    train_checked("num_round=3 base_score=0.5", NULL, data);
+    CHECK(seen.splits > 30);
     gbt_data_free(data);
 }
 
@@ -302,68 +304,7 @@ static void long_columns_are_sampled_unless_they_have_few_values(void) {
     gbti_heap_destroy(&heap);
 }
 
-static void sorting_is_stable(void) {
-    enum {
-        MOST = 300
-    };
-    uint32_t room[4][MOST];
-    uint64_t want[MOST];
-    for (uint32_t count = 0; count <= MOST; count += 21) {
-        for (uint32_t i = 0; i < count; i++) {
-            room[0][i] = gbti_draw_below(count, i, 50) * (count % 2 ? 0x04813579u : 0x1000u);
-            room[1][i] = i;
-            want[i] = (uint64_t)room[0][i] << 32 | i;
-        }
-        gbti_sort_items items = {room[0], room[1]};
-        gbti_sort_items spare = {room[2], room[3]};
-        gbti_sort_keys(items, spare, count);
-        qsort(want, count, sizeof *want, compare_keys);
-        for (uint32_t i = 0; i < count; i++) {
-            CHECK(((uint64_t)items.keys[i] << 32 | items.payload[i]) == want[i]);
-        }
-    }
-}
-
-enum {
-    MOST_ITEMS = 100
-};
-
-typedef struct loop_record {
-    int visits[MOST_ITEMS];
-    size_t workers[MOST_ITEMS];
-} loop_record;
-
-static void record_items(void *context, size_t begin, size_t end, size_t worker) {
-    loop_record *record = (loop_record *)context;
-    for (size_t i = begin; i < end; i++) {
-        record->visits[i]++;
-        record->workers[i] = worker;
-    }
-}
-
-static void a_loop_visits_each_item_once(void) {
-    gbt_jobs backwards = {run_backwards, NULL};
-    for (int threads = 1; threads < 8; threads++) {
-        gbti_pool pool = gbti_pool_make(threads, threads % 3 == 0 ? NULL : &backwards);
-        for (size_t count = 0; count < MOST_ITEMS; count += count / 3 + 1) {
-            loop_record record = {{0}, {0}};
-            gbti_parallel_for(&pool, count, 3, record_items, &record);
-            for (size_t i = 0; i < MOST_ITEMS; i++) {
-                CHECK(record.visits[i] == (i < count) && record.workers[i] < pool.threads);
-            }
-        }
-    }
-}
-
-/* The last runs first, and leaves the others only the start of their stretches. */
-static void a_worker_helps_the_others_with_their_stretches(void) {
-    static const size_t want[] = {0, 2, 2, 2, 1, 2, 2, 2, 2, 2};
-    gbt_jobs backwards = {run_backwards, NULL};
-    gbti_pool pool = gbti_pool_make(3, &backwards);
-    loop_record record = {{0}, {0}};
-    gbti_parallel_for(&pool, GBTI_COUNT_OF(want), 1, record_items, &record);
-    CHECK(memcmp(record.workers, want, sizeof want) == 0);
-}
+#include "sort_and_loops.h"
 
 int main(void) {
     RUN(every_kind_of_column);
@@ -372,13 +313,13 @@ int main(void) {
     RUN(sparse_matrices);
     RUN(unlimited_depth_keeps_few_histograms);
     RUN(bins_of_two_bytes);
-    RUN(wild_labels_and_weights);
+    RUN(extreme_labels_and_weights);
     RUN(tables_of_few_rows);
-    RUN(the_vector_filter_agrees_with_the_plain_one);
+    RUN(vector_gain_bounds_agree_with_the_scalar_ones);
     RUN(ties_go_to_the_lowest_feature);
     RUN(long_columns_are_sampled_unless_they_have_few_values);
     RUN(sorting_is_stable);
     RUN(a_loop_visits_each_item_once);
-    RUN(a_worker_helps_the_others_with_their_stretches);
+    RUN(an_idle_worker_takes_ranges_from_the_others);
     return test_status();
 }

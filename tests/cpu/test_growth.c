@@ -8,7 +8,7 @@
 
 enum {
     ROWS = 2000,
-    MOST_NODES = 512
+    MAX_NODES = 512
 };
 
 static sample_table table;
@@ -18,15 +18,15 @@ static gbt_data *targets, *classes;
 typedef struct tree_shape {
     size_t leaves, depth;
     unsigned features;
-    unsigned at_depth[MOST_NODES];
-    unsigned on_path[MOST_NODES]; /* down to each node, itself included */
+    unsigned at_depth[MAX_NODES];
+    unsigned on_path[MAX_NODES]; /* down to each node, itself included */
 } tree_shape;
 
 static tree_shape shape_of(const gbt_model *model, size_t tree) {
     tree_shape shape;
-    size_t depths[MOST_NODES] = {0};
+    size_t depths[MAX_NODES] = {0};
     memset(&shape, 0, sizeof shape);
-    for (size_t id = 0, count = 1; id < count && CHECK(count + 2 <= MOST_NODES); id++) {
+    for (size_t id = 0, count = 1; id < count && CHECK(count + 2 <= MAX_NODES); id++) {
         gbt_node node = gbt_model_node(model, tree, id);
         shape.depth = depths[id] > shape.depth ? depths[id] : shape.depth;
         shape.leaves += node.left == 0;
@@ -58,7 +58,7 @@ static double training_error(const char *settings) {
     return error;
 }
 
-static void max_leaves_binds_and_lossguide_spends_them_better(void) {
+static void max_leaves_is_a_limit_and_lossguide_fits_better_within_it(void) {
     gbt_model *by_depth = trained("num_round=1 max_leaves=21 max_depth=0", targets);
     gbt_model *by_loss =
         trained("num_round=1 max_leaves=21 max_depth=0 grow_policy=lossguide", targets);
@@ -180,7 +180,7 @@ static void a_forbidden_interaction_is_on_no_path(void) {
     gbt_model_free(model);
 }
 
-/* With nothing to hold them back, a leaf's values are the means of its rows' labels. */
+/* Without regularisation, a leaf's values are the means of its rows' labels. */
 static void one_tree_with_vector_leaves_fits_all_targets(void) {
     static const float values[] = {1, 2, 3, 4};
     static const float labels[] = {1, 10, 3, 10, 2, -4, 4, -6};
@@ -202,8 +202,9 @@ static void one_tree_with_vector_leaves_fits_all_targets(void) {
     gbt_data_free(data);
 }
 
-/* Nine tenths of the curvature is in the rows from 90 on. */
-static int steep_at_the_top(void *user, const gbt_margins *at, float *gradients, float *hessians) {
+/* Nine tenths of the hessian is in the rows from 90 on. */
+static int high_hessians_at_the_top(void *user, const gbt_margins *at, float *gradients,
+                                    float *hessians) {
     (void)user;
     for (size_t row = 0; row < at->rows; row++) {
         hessians[row] = row < 90 ? 1.0f : 81.0f;
@@ -221,7 +222,7 @@ static void approx_cuts_at_the_quantiles_of_the_hessians(void) {
     for (int approx = 0; approx < 2; approx++) {
         gbt_params params = params_from("num_round=1 max_bin=2");
         params.tree_method = approx ? "approx" : "hist";
-        params.custom_objective = steep_at_the_top;
+        params.custom_objective = high_hessians_at_the_top;
         gbt_model *model = gbt_train(&params, data, NULL, NULL);
         CHECK_NEAR(gbt_model_node(model, 0, 0).threshold, approx ? 94 : 50, 0);
         gbt_model_free(model);
@@ -230,20 +231,20 @@ static void approx_cuts_at_the_quantiles_of_the_hessians(void) {
 }
 
 static void run_and_count(void *user, void (*job)(void *, int), void *context, int count) {
-    int *most = (int *)user;
-    *most = count > *most ? count : *most;
+    int *max_jobs = (int *)user;
+    *max_jobs = count > *max_jobs ? count : *max_jobs;
     for (int i = 0; i < count; i++) {
         job(context, i);
     }
 }
 
 static void a_small_table_gets_few_of_many_threads(void) {
-    int most = 0;
+    int max_jobs = 0;
     gbt_params params = params_from("num_round=1 nthread=64");
     params.jobs.run = run_and_count;
-    params.jobs.user = &most;
+    params.jobs.user = &max_jobs;
     gbt_trainer_free(finished_trainer(&params, targets, NULL));
-    CHECK(most == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 32000);
+    CHECK(max_jobs == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 32000);
 }
 
 /* Each tree sees one of two equal columns. The share's standard deviation is 0.022. */
@@ -262,14 +263,14 @@ static void columns_are_sampled_in_proportion_to_their_weights(void) {
 }
 
 /* The one split gains 0^2 / 1 + 2^2 / 1 - 2^2 / 2. */
-static void a_split_that_gains_just_gamma_is_made(void) {
+static void a_split_that_gains_exactly_gamma_is_made(void) {
     const float values[] = {0, 2};
     gbt_data *data = gbt_data_create(gbt_dense(values, 2, 1), values, NULL, NULL);
     gbt_model *made = trained("num_round=1 base_score=0 lambda=0 gamma=2", data);
-    gbt_model *spared = trained("num_round=1 base_score=0 lambda=0 gamma=2.000001", data);
-    CHECK(gbt_model_node(made, 0, 0).gain == 2 && gbt_model_tree(spared, 0).depth == 0);
+    gbt_model *unsplit = trained("num_round=1 base_score=0 lambda=0 gamma=2.000001", data);
+    CHECK(gbt_model_node(made, 0, 0).gain == 2 && gbt_model_tree(unsplit, 0).depth == 0);
     gbt_model_free(made);
-    gbt_model_free(spared);
+    gbt_model_free(unsplit);
     gbt_data_free(data);
 }
 
@@ -277,7 +278,7 @@ int main(void) {
     table = sample_table_make(ROWS, 1);
     targets = labelled(&table, table.targets);
     classes = labelled(&table, table.classes);
-    RUN(max_leaves_binds_and_lossguide_spends_them_better);
+    RUN(max_leaves_is_a_limit_and_lossguide_fits_better_within_it);
     RUN(uniform_sampling_keeps_its_share_and_gradient_sampling_scales_back_up);
     RUN(columns_are_sampled_by_tree_level_and_node);
     RUN(a_column_of_weight_zero_is_not_sampled);
@@ -287,7 +288,7 @@ int main(void) {
     RUN(approx_cuts_at_the_quantiles_of_the_hessians);
     RUN(a_small_table_gets_few_of_many_threads);
     RUN(columns_are_sampled_in_proportion_to_their_weights);
-    RUN(a_split_that_gains_just_gamma_is_made);
+    RUN(a_split_that_gains_exactly_gamma_is_made);
     gbt_data_free(targets);
     gbt_data_free(classes);
     sample_table_free(table);

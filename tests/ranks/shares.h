@@ -11,7 +11,7 @@
 
 enum {
     ROWS = 600,
-    MOST_SCORES = 16
+    MAX_SCORES = 16
 };
 
 typedef enum label_kind {
@@ -24,7 +24,7 @@ typedef enum label_kind {
     QUERY_FLAGS
 } label_kind;
 
-/* All that one rank gives the library. */
+/* One rank's inputs. */
 typedef struct share {
     gbt_params params;
     gbt_matrix x[2]; /* to train on and to validate on */
@@ -36,7 +36,7 @@ typedef struct share {
 
 typedef struct outcome {
     gbt_model *model;
-    double scores[MOST_SCORES]; /* after the last round */
+    double scores[MAX_SCORES]; /* after the last round */
     gbt_error error;
 } outcome;
 
@@ -55,7 +55,7 @@ typedef struct run {
 static sample_table tables[2];
 static float upper_bounds[2][ROWS], two_targets[2][2 * ROWS];
 
-/* The last class stands only in the last rows, and the first rows have no weight. */
+/* The last class occurs only in the last rows, and the first rows have weight 0. */
 static inline void make_tables(void) {
     for (size_t set = 0; set < 2; set++) {
         sample_table table = tables[set] = sample_table_make(ROWS, set + 1);
@@ -161,7 +161,7 @@ static inline bool all_ranks_match(const run *shared, const outcome *wanted) {
     for (int rank = 0; same && rank < shared->ranks; rank++) {
         const outcome *got = &shared->outcomes[rank];
         same = CHECK_OK(got->error) && CHECK(same_bytes(got->model, wanted->model));
-        for (size_t i = 0; i < MOST_SCORES; i++) {
+        for (size_t i = 0; i < MAX_SCORES; i++) {
             same = same && CHECK_NEAR(got->scores[i], wanted->scores[i], 0);
         }
     }

@@ -29,12 +29,12 @@ static void fail_then_sum(const gbt_collective *collective, void *context) {
     gbti_comm storage;
     gbti_comm *comm = NULL;
     gbti_comm_join(collective, &storage, &comm, &mine->first_call);
-    bool is_odd_one = collective->rank == 1;
+    bool is_culprit = collective->rank == 1;
     int64_t values[2] = {0, 0};
-    if (is_odd_one && run->kind == ONE_RANK_FAILS) {
+    if (is_culprit && run->kind == ONE_RANK_FAILS) {
         gbti_fail(&mine->first_call, GBT_ERROR_DATA, "a bad label");
     } else {
-        gbti_allreduce(comm, values, is_odd_one ? 2 : 1, &mine->first_call);
+        gbti_allreduce(comm, values, is_culprit ? 2 : 1, &mine->first_call);
     }
     gbti_comm_finish(comm, &mine->first_call);
     gbti_comm_recover(comm);

@@ -130,7 +130,7 @@ int main(void) {
     RUN(dropout_and_resuming_release_sparse_pages);
     RUN(a_page_is_no_longer_than_its_table);
 #else
-    puts("skip test_spill: it reads Linux's list of mappings");
+    puts("skip test_external_memory: it reads Linux's list of mappings");
 #endif
     return test_status();
 }

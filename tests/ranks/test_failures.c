@@ -1,5 +1,5 @@
-/* What goes wrong on one rank ends all of them with its message. The thread ranks fail the test if
- * any would hang. */
+/* A failure on one rank ends the call on all, with its message. The test fails if any rank would
+ * hang. */
 #include "shares.h"
 #include "sweep.h"
 
@@ -9,10 +9,10 @@ static run plan(const char *settings, label_kind kind) {
     return plan_run(settings, kind, thirds);
 }
 
-static void check_all_fail(run *planned, gbt_status status, const char *words) {
+static void check_all_fail(run *planned, gbt_status status, const char *message) {
     run_on_ranks(planned->ranks, train_share, planned);
     for (int rank = 0; rank < planned->ranks; rank++) {
-        CHECK_ERROR(planned->outcomes[rank].error, status, words);
+        CHECK_ERROR(planned->outcomes[rank].error, status, message);
     }
     free_run(planned);
 }
@@ -24,47 +24,47 @@ static void a_bad_row_is_named_by_its_rank(void) {
     check_all_fail(&bad, GBT_ERROR_DATA, "rank 2: the label of row 3 is 7");
     tables[0].flags[403] = label;
     for (size_t set = 0; set < 2; set++) {
-        float *cell = &tables[set].values[(size_t)205 * SAMPLE_COLUMNS];
-        float value = *cell;
-        *cell = INFINITY;
+        float *stored = &tables[set].values[(size_t)205 * SAMPLE_COLUMNS];
+        float value = *stored;
+        *stored = INFINITY;
         bad = plan("", TARGETS);
         check_all_fail(&bad, GBT_ERROR_DATA,
                        set ? "rank 1: validation set \"valid\": row 5" : "rank 1: row 5");
-        *cell = value;
+        *stored = value;
     }
 }
 
 static void ranks_may_differ_in_nothing_that_reaches_the_model(void) {
-    run odd = plan("", TARGETS);
-    odd.shares[1].params.gamma = 1;
-    check_all_fail(&odd, GBT_ERROR_PARAMETER, "rank 1: gamma is not the same as on rank 0");
+    run differing = plan("", TARGETS);
+    differing.shares[1].params.gamma = 1;
+    check_all_fail(&differing, GBT_ERROR_PARAMETER, "rank 1: gamma is not the same as on rank 0");
 
-    odd = plan("", TARGETS);
-    odd.shares[2].params.max_depth = -1;
-    check_all_fail(&odd, GBT_ERROR_PARAMETER, "rank 2: ");
+    differing = plan("", TARGETS);
+    differing.shares[2].params.max_depth = -1;
+    check_all_fail(&differing, GBT_ERROR_PARAMETER, "rank 2: ");
 
     gbt_feature renamed[SAMPLE_COLUMNS];
     memcpy(renamed, sample_features(), sizeof renamed);
     renamed[3].name = "other";
-    odd = plan("", TARGETS);
-    odd.shares[2].options[0].features = renamed;
-    check_all_fail(&odd, GBT_ERROR_DATA, "\"other\"");
+    differing = plan("", TARGETS);
+    differing.shares[2].options[0].features = renamed;
+    check_all_fail(&differing, GBT_ERROR_DATA, "\"other\"");
 
-    odd = plan("", TARGETS);
-    odd.shares[1].options[0].weights = NULL;
-    check_all_fail(&odd, GBT_ERROR_DATA, "rank 1: the rows lack weights");
+    differing = plan("", TARGETS);
+    differing.shares[1].options[0].weights = NULL;
+    check_all_fail(&differing, GBT_ERROR_DATA, "rank 1: the rows lack weights");
 
     gbt_data *data = labelled(&tables[0], tables[0].targets);
     gbt_model *start = trained("num_round=1", data);
-    odd = plan("", TARGETS);
-    odd.shares[0].start = start;
-    check_all_fail(&odd, GBT_ERROR_ARGUMENT, "the model to start from is not the same");
+    differing = plan("", TARGETS);
+    differing.shares[0].start = start;
+    check_all_fail(&differing, GBT_ERROR_ARGUMENT, "the model to start from is not the same");
     gbt_model_free(start);
     gbt_data_free(data);
 
-    odd = plan("", TARGETS);
-    odd.shares[0].bins_first = true;
-    check_all_fail(&odd, GBT_ERROR_ARGUMENT, "out of step");
+    differing = plan("", TARGETS);
+    differing.shares[0].bins_first = true;
+    check_all_fail(&differing, GBT_ERROR_ARGUMENT, "out of step");
 }
 
 static void a_query_cannot_be_split(void) {
@@ -100,20 +100,20 @@ static void what_cannot_be_shared_is_refused_by_name(void) {
     gbt_data_free(data);
 }
 
-static void starve_the_second_rank(const void *planned) {
+static void fail_allocations_on_rank_1(const void *planned) {
     gbt_error error;
     do {
-        run starved = *(const run *)planned;
-        starved.shares[1].params.allocator = *faulty_allocator();
-        run_on_ranks(starved.ranks, train_share, &starved);
-        error = starved.outcomes[0].error;
-        CHECK_TEXT(starved.outcomes[1].error.message, error.message);
+        run faulty = *(const run *)planned;
+        faulty.shares[1].params.allocator = *faulty_allocator();
+        run_on_ranks(faulty.ranks, train_share, &faulty);
+        error = faulty.outcomes[0].error;
+        CHECK_TEXT(faulty.outcomes[1].error.message, error.message);
         if (error.status == GBT_OK) {
-            note_model(starved.outcomes[0].model);
+            note_model(faulty.outcomes[0].model);
             /* Each rank makes its model alone, so the other need not hear of a failure there. */
-            CHECK(starved.outcomes[1].model || lift_fault());
+            CHECK(faulty.outcomes[1].model || lift_fault());
         }
-        free_run(&starved);
+        free_run(&faulty);
     } while (must_retry(&error) && CHECK_ERROR(error, GBT_ERROR_MEMORY, "rank 1: "));
 }
 
@@ -130,32 +130,32 @@ static run plan_short_run(void) {
 
 static void memory_may_run_out_anywhere(void) {
     run planned = plan_short_run();
-    sweep(FAULT_ALLOCATION, starve_the_second_rank, &planned, "one of two ranks");
+    sweep(FAULT_ALLOCATION, fail_allocations_on_rank_1, &planned, "one of two ranks");
 }
 
-static size_t failed_swaps;
+static size_t failed_all_to_alls;
 
-static void cut_the_ranks_apart(const void *planned) {
+static void fail_exchanges(const void *planned) {
     gbt_error error;
     do {
-        run cut = *(const run *)planned;
-        cut.shares[0].params.allocator = *faulty_allocator(); /* to show a leak */
-        run_on_ranks(cut.ranks, train_share, &cut);
-        error = cut.outcomes[0].error;
-        CHECK(cut.outcomes[1].error.status == error.status);
-        failed_swaps += strstr(error.message, "all_to_all returned 1 on rank 0") != NULL;
+        run faulty = *(const run *)planned;
+        faulty.shares[0].params.allocator = *faulty_allocator(); /* to show a leak */
+        run_on_ranks(faulty.ranks, train_share, &faulty);
+        error = faulty.outcomes[0].error;
+        CHECK(faulty.outcomes[1].error.status == error.status);
+        failed_all_to_alls += strstr(error.message, "all_to_all returned 1 on rank 0") != NULL;
         if (error.status == GBT_OK) {
-            note_model(cut.outcomes[0].model);
+            note_model(faulty.outcomes[0].model);
         }
-        free_run(&cut);
+        free_run(&faulty);
     } while (must_retry(&error));
 }
 
 /* A rank alone has nothing to send by all_to_all, so this takes two. */
 static void any_exchange_may_fail(void) {
     run planned = plan_short_run();
-    sweep(FAULT_EXCHANGE, cut_the_ranks_apart, &planned, "two ranks");
-    CHECK(failed_swaps > 0);
+    sweep(FAULT_EXCHANGE, fail_exchanges, &planned, "two ranks");
+    CHECK(failed_all_to_alls > 0);
 }
 
 int main(void) {

@@ -149,7 +149,7 @@ static int cubic_loss(void *user, const gbt_margins *at, float *gradients, float
 }
 
 /* It depends on every row, and on their order. */
-static int fading_error(void *user, const gbt_margins *at, double *value) {
+static int decayed_error(void *user, const gbt_margins *at, double *value) {
     (void)user;
     *value = 0;
     for (size_t row = 0; row < at->rows; row++) {
@@ -159,7 +159,7 @@ static int fading_error(void *user, const gbt_margins *at, double *value) {
 }
 
 static void use_callbacks(share *own) {
-    static const gbt_custom_metric metric = {"fading", fading_error, 0};
+    static const gbt_custom_metric metric = {"decayed", decayed_error, 0};
     own->params.custom_objective = cubic_loss;
     own->params.custom_metrics = &metric;
     own->params.custom_metric_count = 1;
@@ -174,7 +174,7 @@ static int stop_after_two(void *user, const gbt_progress *progress) {
     return progress->rounds == 2;
 }
 
-/* One rank asks to stop, and another number of ranks takes the checkpoint up. */
+/* One rank asks to stop, and a different number of ranks resumes from the checkpoint. */
 static void a_restart_ends_in_the_same_model(void) {
     const char *settings = "num_round=5 max_depth=3 objective=rank:ndcg lambdarank_unbiased=1 "
                            "subsample=0.8 early_stopping_rounds=4";

@@ -8,8 +8,7 @@ enum {
     MOST_THREAD_RANKS = 8
 };
 
-/* The checks of the harness are not for threads: leave results in `context`, and check them after.
- */
+/* CHECK is not thread-safe: leave results in `context`, and check them afterwards. */
 typedef void (*rank_job)(const gbt_collective *collective, void *context);
 
 /* Runs `job` on each rank, and returns how many bytes rank 0 gave to exchanges. A rank that waits

@@ -6,18 +6,18 @@
 
 enum {
     ROWS = 600,
-    MOST_COLUMNS = 33,
+    MAX_COLUMNS = 33,
     SEEDS = 60
 };
 
-static float values[ROWS][MOST_COLUMNS];
+static float values[ROWS][MAX_COLUMNS];
 static float labels[ROWS];
 
-/* The columns have unlike numbers of bins. */
+/* The columns have different numbers of bins. */
 static void fill_values(void) {
     uint32_t state = 1;
     for (size_t row = 0; row < ROWS; row++) {
-        for (size_t column = 0; column < MOST_COLUMNS; column++) {
+        for (size_t column = 0; column < MAX_COLUMNS; column++) {
             state = state * 1664525u + 1013904223u;
             values[row][column] = (float)((state >> 16) % (2 + column));
         }
@@ -48,7 +48,7 @@ static size_t column_of_stump(size_t columns, const char *more_settings) {
 }
 
 static void the_column_that_decides_is_found_in_any_place(void) {
-    for (size_t columns = 1; columns <= MOST_COLUMNS; columns++) {
+    for (size_t columns = 1; columns <= MAX_COLUMNS; columns++) {
         for (size_t column = 0; column < columns; column++) {
             for (size_t row = 0; row < ROWS; row++) {
                 labels[row] = (float)(2 * values[row][column] > (float)column);
@@ -58,11 +58,11 @@ static void the_column_that_decides_is_found_in_any_place(void) {
     }
 }
 
-/* Every column says something of the label, so the one that is chosen differs with the sample. */
+/* Every column is correlated with the label, so the chosen one depends on the sample. */
 static void sampled_columns_keep_their_own_sums(void) {
     for (size_t row = 0; row < ROWS; row++) {
         labels[row] = 0;
-        for (size_t column = 0; column < MOST_COLUMNS; column++) {
+        for (size_t column = 0; column < MAX_COLUMNS; column++) {
             labels[row] += 2 * values[row][column] > (float)column ? 1.0f / 64 : 0;
         }
     }
@@ -70,7 +70,7 @@ static void sampled_columns_keep_their_own_sums(void) {
     for (int seed = 0; seed < SEEDS; seed++) {
         char settings[64];
         snprintf(settings, sizeof settings, "seed=%d colsample_bytree=0.%d", seed, 2 + seed % 7);
-        size_t column = column_of_stump(MOST_COLUMNS - 1, settings);
+        size_t column = column_of_stump(MAX_COLUMNS - 1, settings);
         chose_early |= column < 16;
         chose_late |= column >= 16;
     }

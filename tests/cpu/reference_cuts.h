@@ -1,15 +1,15 @@
-/* The cuts of rules/tree/cuts.h, the slow and obvious way: one column at a time, by qsort. */
-#ifndef TESTS_PLAIN_CUTS_H
-#define TESTS_PLAIN_CUTS_H
+/* A slow and simple reference for rules/tree/cuts.h: one column at a time, by qsort. */
+#ifndef TESTS_REFERENCE_CUTS_H
+#define TESTS_REFERENCE_CUTS_H
 
-typedef struct weighed_value {
+typedef struct row_value {
     float value;
     size_t row;
-} weighed_value;
+} row_value;
 
 static int compare_values(const void *a, const void *b) {
-    float first = ((const weighed_value *)a)->value;
-    float second = ((const weighed_value *)b)->value;
+    float first = ((const row_value *)a)->value;
+    float second = ((const row_value *)b)->value;
     return (first > second) - (first < second);
 }
 
@@ -20,13 +20,13 @@ static float value_at(const gbt_matrix *x, size_t row, size_t column) {
     return value;
 }
 
-static float plain_weight(const gbti_cut_source *source, size_t row) {
+static float reference_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
 /* Whether `a` takes a slot from `b`. */
-static bool wins_slot(const gbti_cut_source *source, weighed_value a, weighed_value b) {
-    float weights[] = {plain_weight(source, a.row), plain_weight(source, b.row)};
+static bool wins_slot(const gbti_cut_source *source, row_value a, row_value b) {
+    float weights[] = {reference_weight(source, a.row), reference_weight(source, b.row)};
     if (gbti_exponent_field(weights[0]) != gbti_exponent_field(weights[1])) {
         return weights[0] > weights[1];
     }
@@ -37,15 +37,15 @@ static bool wins_slot(const gbti_cut_source *source, weighed_value a, weighed_va
 }
 
 /* How often each of the sorted values is in the sample for its slot: 0 or 1. Free the result. */
-static uint8_t *plain_slot_winners(const gbti_cut_source *source,
-                                   const gbti_sample_weighting *weighting,
-                                   const weighed_value *sorted, size_t count) {
+static uint8_t *reference_slot_winners(const gbti_cut_source *source,
+                                       const gbti_sample_weighting *weighting,
+                                       const row_value *sorted, size_t count) {
     uint32_t slot_count = gbti_value_slot_count(count, source->max_bin);
-    const weighed_value **slots = (const weighed_value **)calloc(slot_count + 1, sizeof *slots);
+    const row_value **slots = (const row_value **)calloc(slot_count + 1, sizeof *slots);
     uint8_t *won = (uint8_t *)calloc(count, 1);
     for (size_t i = 0; slot_count > 0 && i < count; i++) {
         uint32_t slot = gbti_value_slot(gbti_hash_key(gbti_sort_key(sorted[i].value)), slot_count);
-        if (gbti_competes_for_slot(weighting, plain_weight(source, sorted[i].row)) &&
+        if (gbti_competes_for_slot(weighting, reference_weight(source, sorted[i].row)) &&
             (!slots[slot] || wins_slot(source, sorted[i], *slots[slot]))) {
             slots[slot] = &sorted[i];
         }
@@ -67,19 +67,19 @@ typedef struct sampled_value {
 } sampled_value;
 
 /* Fills `sample` in ascending order, and returns its length. */
-static size_t plain_column_sample(const gbti_cut_source *source, const weighed_value *sorted,
-                                  size_t count, sampled_value *sample) {
-    gbti_exponent_counts magnitudes = {{0}};
+static size_t reference_column_sample(const gbti_cut_source *source, const row_value *sorted,
+                                      size_t count, sampled_value *sample) {
+    gbti_exponent_counts exponents = {{0}};
     for (size_t row = 0; row < source->x->rows; row++) {
-        magnitudes.counts[gbti_exponent_field(plain_weight(source, row))]++;
+        exponents.counts[gbti_exponent_field(reference_weight(source, row))]++;
     }
     gbti_sample_weighting weighting;
-    gbti_choose_weighting(&magnitudes, source->max_bin, &weighting);
+    gbti_choose_weighting(&exponents, source->max_bin, &weighting);
     uint32_t shift = gbti_sample_shift(count, source->max_bin);
-    uint8_t *won = plain_slot_winners(source, &weighting, sorted, count);
+    uint8_t *won = reference_slot_winners(source, &weighting, sorted, count);
     size_t length = 0;
     for (size_t i = 0; i < count; i++) {
-        float weight = plain_weight(source, sorted[i].row);
+        float weight = reference_weight(source, sorted[i].row);
         uint64_t times = won[i];
         times += gbti_weighted_row_in_sample(&weighting, sorted[i].row, shift, weight);
         if (times == 0) {
@@ -121,8 +121,8 @@ static uint32_t mark_common_values(sampled_value *sample, size_t length, uint32_
 }
 
 /* Lists the lowest value of each of a range's bins, and returns how many it has. */
-static uint32_t plain_range_bins(const sampled_value *sample, size_t next, size_t end,
-                                 uint32_t bins, float *lowest) {
+static uint32_t reference_range_bins(const sampled_value *sample, size_t next, size_t end,
+                                     uint32_t bins, float *lowest) {
     uint64_t rest = uncommon_weight(sample, next, end);
     uint32_t made = 0;
     for (; made < bins && next < end; made++) {
@@ -137,10 +137,10 @@ static uint32_t plain_range_bins(const sampled_value *sample, size_t next, size_
     return made;
 }
 
-static uint32_t plain_quantile_cuts(const gbti_cut_source *source, const weighed_value *sorted,
-                                    size_t count, uint32_t bins, float *cuts) {
+static uint32_t reference_quantile_cuts(const gbti_cut_source *source, const row_value *sorted,
+                                        size_t count, uint32_t bins, float *cuts) {
     sampled_value *sample = (sampled_value *)calloc(count, sizeof *sample);
-    size_t length = plain_column_sample(source, sorted, count, sample);
+    size_t length = reference_column_sample(source, sorted, count, sample);
     uint32_t spare = mark_common_values(sample, length, bins);
     uint32_t ranges = 0;
     for (size_t i = 0; i < length; i++) {
@@ -159,7 +159,7 @@ static uint32_t plain_quantile_cuts(const gbti_cut_source *source, const weighed
         }
         uint32_t share = gbti_share_of_bins(spare, uncommon_weight(sample, first, end),
                                             uncommon_weight(sample, first, length));
-        uint32_t used = plain_range_bins(sample, first, end, assured + share, cuts + made);
+        uint32_t used = reference_range_bins(sample, first, end, assured + share, cuts + made);
         spare -= used - assured;
         made += used;
     }
@@ -169,14 +169,14 @@ static uint32_t plain_quantile_cuts(const gbti_cut_source *source, const weighed
 }
 
 /* Returns the column's number of bins. `cuts` has room for one more than the rows. */
-static uint32_t plain_cuts(const gbti_cut_source *source, size_t column, float *cuts) {
+static uint32_t reference_cuts(const gbti_cut_source *source, size_t column, float *cuts) {
     size_t rows = source->x->rows;
-    weighed_value *sorted = (weighed_value *)calloc(rows, sizeof *sorted);
+    row_value *sorted = (row_value *)calloc(rows, sizeof *sorted);
     size_t count = 0;
     size_t present = 0;
     float largest = 0;
     for (size_t row = 0; row < rows; row++) {
-        weighed_value item = {value_at(source->x, row, column) + 0.0f, row};
+        row_value item = {value_at(source->x, row, column) + 0.0f, row};
         if (gbti_is_missing(item.value)) {
             continue;
         }
@@ -194,7 +194,7 @@ static uint32_t plain_cuts(const gbti_cut_source *source, size_t column, float *
     }
     uint32_t limit = gbti_bin_limit(source->max_bin, present < rows);
     if (made + 1 > limit) {
-        made = plain_quantile_cuts(source, sorted, count, limit, cuts);
+        made = reference_quantile_cuts(source, sorted, count, limit, cuts);
     }
     cuts[made] = gbti_closing_cut(largest);
     free(sorted);

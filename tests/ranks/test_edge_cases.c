@@ -1,4 +1,4 @@
-/* Odd tables and shares give the model of one process, or an error that names the cause. */
+/* Unusual tables and shares give the model of one process, or an error that names the cause. */
 #include "thread_ranks.h"
 #include "training.h"
 
@@ -15,11 +15,11 @@ enum {
 
 typedef enum column_kind {
     CONSTANT,
-    ABSENT,
+    ALL_MISSING,
     DISTINCT,
     RARE,
-    EARLY_GAPS, /* constant, but missing in some of the first rows */
-    LATE_GAPS
+    MISSING_EARLY, /* constant, but missing in some of the first rows */
+    MISSING_LATE
 } column_kind;
 
 typedef enum way {
@@ -28,37 +28,37 @@ typedef enum way {
     BINNED_ALONE,
     STREAMED,
     STREAMED_SPARSE,
-    SPILLED,
-    SPILLED_SPARSE
+    ON_DISK,
+    ON_DISK_SPARSE
 } way;
 
 static float values[ROWS * COLUMNS], labels[ROWS];
 
-static float cell_of(column_kind kind, size_t row) {
+static float value_of(column_kind kind, size_t row) {
     float scattered = (float)(row * 617 % ROWS);
     switch (kind) {
-    case ABSENT:
+    case ALL_MISSING:
         return NAN;
     case DISTINCT:
         return scattered;
     case RARE:
         return row % 7 == 0 ? scattered : NAN;
-    case EARLY_GAPS:
+    case MISSING_EARLY:
         return row < 50 ? NAN : 1;
-    case LATE_GAPS:
+    case MISSING_LATE:
         return row >= ROWS - 50 ? NAN : 1;
     default:
         return 1;
     }
 }
 
-/* Every column that varies tells something of the label. */
+/* Every column that varies contributes to the label. */
 static void make_table(const column_kind *kinds) {
     for (size_t row = 0; row < ROWS; row++) {
         labels[row] = (float)(row % 3);
         for (size_t column = 0; column < COLUMNS; column++) {
-            float cell = values[row * COLUMNS + column] = cell_of(kinds[column], row);
-            labels[row] += isnan(cell) ? 300 : cell;
+            float value = values[row * COLUMNS + column] = value_of(kinds[column], row);
+            labels[row] += isnan(value) ? 300 : value;
         }
     }
 }
@@ -79,15 +79,15 @@ typedef struct share {
 static share shares[RANKS];
 
 static gbt_matrix rows_of(share *own, size_t first, size_t rows) {
-    const float *cells = values + first * COLUMNS;
-    if (own->way != SPARSE && own->way != STREAMED_SPARSE && own->way != SPILLED_SPARSE) {
-        return gbt_dense(cells, rows, COLUMNS);
+    const float *dense = values + first * COLUMNS;
+    if (own->way != SPARSE && own->way != STREAMED_SPARSE && own->way != ON_DISK_SPARSE) {
+        return gbt_dense(dense, rows, COLUMNS);
     }
     uint32_t count = 0;
     for (size_t i = 0; i < rows * COLUMNS; i++) {
         own->indices[count] = (uint32_t)(i % COLUMNS);
-        own->entries[count] = cells[i];
-        count += isnan(cells[i]) ? 0 : 1;
+        own->entries[count] = dense[i];
+        count += isnan(dense[i]) ? 0 : 1;
         own->starts[i / COLUMNS + 1] = count;
     }
     gbt_sparse arrays = {own->starts, GBT_U32, own->indices, GBT_U32, own->entries, GBT_F32};
@@ -110,7 +110,7 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 static gbt_data *data_of(share *own) {
     gbt_data_options options = {.features = own->features, .is_share = 1};
     if (own->way >= STREAMED) {
-        gbt_batch_stream stream = {read_batch, own, COLUMNS, own->way >= SPILLED,
+        gbt_batch_stream stream = {read_batch, own, COLUMNS, own->way >= ON_DISK,
                                    getenv("SCRATCH")};
         return gbt_data_from_batches(&stream, &options, &own->params, &own->error);
     }
@@ -160,16 +160,16 @@ static void check_every_way(const char *settings, const column_kind *kinds, bool
         {DENSE, DENSE, DENSE},
         {SPARSE, DENSE, SPARSE},
         {SPARSE, SPARSE, DENSE},
-        {STREAMED, SPILLED, SPILLED},
+        {STREAMED, ON_DISK, ON_DISK},
         {STREAMED_SPARSE, STREAMED, STREAMED_SPARSE},
-        {STREAMED_SPARSE, STREAMED, SPILLED},
-        {SPILLED_SPARSE, SPILLED_SPARSE, STREAMED_SPARSE},
-        {SPILLED_SPARSE, STREAMED, SPILLED},
+        {STREAMED_SPARSE, STREAMED, ON_DISK},
+        {ON_DISK_SPARSE, ON_DISK_SPARSE, STREAMED_SPARSE},
+        {ON_DISK_SPARSE, STREAMED, ON_DISK},
     };
     make_table(kinds);
     gbt_model *wanted = train_alone(settings, DENSE);
     CHECK((gbt_model_tree(wanted, 0).node_count > 1) == learns);
-    for (way how = SPARSE; how <= SPILLED_SPARSE; how++) {
+    for (way how = SPARSE; how <= ON_DISK_SPARSE; how++) {
         gbt_model *got = train_alone(settings, how);
         CHECK(same_bytes(got, wanted));
         gbt_model_free(got);
@@ -188,20 +188,23 @@ static void check_every_way(const char *settings, const column_kind *kinds, bool
 }
 
 static void a_table_may_have_nothing_to_store(void) {
-    check_every_way("num_round=2", (column_kind[]){CONSTANT, ABSENT, CONSTANT, ABSENT}, false);
-    check_every_way("num_round=2", (column_kind[]){ABSENT, ABSENT, ABSENT, ABSENT}, false);
+    check_every_way("num_round=2", (column_kind[]){CONSTANT, ALL_MISSING, CONSTANT, ALL_MISSING},
+                    false);
+    check_every_way("num_round=2",
+                    (column_kind[]){ALL_MISSING, ALL_MISSING, ALL_MISSING, ALL_MISSING}, false);
 }
 
 static void bins_may_take_two_bytes_or_be_rare(void) {
-    const column_kind kinds[] = {DISTINCT, RARE, EARLY_GAPS, ABSENT};
+    const column_kind kinds[] = {DISTINCT, RARE, MISSING_EARLY, ALL_MISSING};
     check_every_way("num_round=3 max_bin=600 rate_drop=0.5", kinds, true);
     check_every_way("num_round=2 max_bin=16 subsample=0.7", kinds, true);
 }
 
-static const column_kind gaps_apart[] = {EARLY_GAPS, LATE_GAPS, CONSTANT, CONSTANT};
+static const column_kind missing_on_different_ranks[] = {MISSING_EARLY, MISSING_LATE, CONSTANT,
+                                                         CONSTANT};
 
 static void a_column_may_vary_on_one_rank_only(void) {
-    check_every_way("num_round=2", gaps_apart, true);
+    check_every_way("num_round=2", missing_on_different_ranks, true);
 }
 
 static size_t bytes_sent_with(const char *settings) {
@@ -214,7 +217,8 @@ static size_t bytes_sent_with(const char *settings) {
     return bytes;
 }
 
-/* The third level takes two histograms, four findings and two votes. Columns have 20 cells. */
+/* The third level sends two histograms, four best splits and two error checks. A column takes 20
+ * histogram bins. */
 static size_t bytes_of_third_level(const column_kind *kinds) {
     make_table(kinds);
     return bytes_sent_with("num_round=1 max_bin=16 max_depth=3") -
@@ -226,21 +230,21 @@ static size_t bytes_of_third_level(const column_kind *kinds) {
 static void a_level_sends_what_the_manual_says(void) {
     CHECK(bytes_of_third_level((column_kind[]){DISTINCT, DISTINCT, DISTINCT, DISTINCT}) ==
           16 * (6 * 20) * 2 + 40 * 3 * 4 + 48);
-    CHECK(bytes_of_third_level((column_kind[]){DISTINCT, ABSENT, ABSENT, ABSENT}) ==
+    CHECK(bytes_of_third_level((column_kind[]){DISTINCT, ALL_MISSING, ALL_MISSING, ALL_MISSING}) ==
           16 * 20 * 2 + 40 * 1 * 4 + 48);
 }
 
-static void check_all_fail(int ranks, gbt_status status, const char *words) {
+static void check_all_fail(int ranks, gbt_status status, const char *message) {
     run_on_ranks(ranks, train_share, shares);
     for (int rank = 0; rank < ranks; rank++) {
-        CHECK_ERROR(shares[rank].error, status, words);
+        CHECK_ERROR(shares[rank].error, status, message);
         gbt_model_free(shares[rank].model);
     }
 }
 
 /* Both ranks find the same cuts, and histograms of one size, but each stores another column. */
 static void shares_that_were_binned_alone_are_refused(void) {
-    make_table(gaps_apart);
+    make_table(missing_on_different_ranks);
     plan_share(0, "num_round=1", BINNED_ALONE, 0, 400);
     plan_share(1, "num_round=1", BINNED_ALONE, 400, ROWS);
     check_all_fail(2, GBT_ERROR_DATA, "the binning, which needs the collective too");

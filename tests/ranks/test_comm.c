@@ -13,19 +13,20 @@ typedef struct outcome {
     gbt_error error;
 } outcome;
 
-typedef struct trial {
+typedef struct scenario {
     unsigned failing_ranks; /* a bit for each */
-    int odd_rank;           /* sums one value too many */
+    int mismatched_rank;    /* sums one value too many */
     outcome outcomes[RANKS];
-} trial;
+} scenario;
 
-static gbt_status sum_and_gather(gbti_comm *comm, gbti_heap *heap, const trial *plan,
+static gbt_status sum_and_gather(gbti_comm *comm, gbti_heap *heap, const scenario *test,
                                  outcome *mine) {
     size_t rank = gbti_comm_rank(comm);
     int64_t values[2] = {(int64_t)rank + 1, 0};
-    GBTI_TRY(gbti_allreduce(comm, values, plan->odd_rank == (int)rank ? 2 : 1, &mine->error));
+    GBTI_TRY(
+        gbti_allreduce(comm, values, test->mismatched_rank == (int)rank ? 2 : 1, &mine->error));
     mine->sum = values[0];
-    if (plan->failing_ranks >> rank & 1) {
+    if (test->failing_ranks >> rank & 1) {
         return gbti_fail(&mine->error, GBT_ERROR_DATA, "row %zu is bad", rank * 10);
     }
     gbti_gathered all;
@@ -34,32 +35,32 @@ static gbt_status sum_and_gather(gbti_comm *comm, gbti_heap *heap, const trial *
     return GBT_OK;
 }
 
-static void run_trial(const gbt_collective *collective, void *context) {
-    trial *plan = context;
-    outcome *mine = &plan->outcomes[collective->rank];
+static void run_scenario(const gbt_collective *collective, void *context) {
+    scenario *test = context;
+    outcome *mine = &test->outcomes[collective->rank];
     gbti_heap heap = gbti_heap_make(NULL);
     gbti_comm storage;
     gbti_comm *comm = NULL;
     gbti_comm_join(collective, &storage, &comm, &mine->error);
-    sum_and_gather(comm, &heap, plan, mine);
+    sum_and_gather(comm, &heap, test, mine);
     gbti_comm_finish(comm, &mine->error);
     gbti_heap_destroy(&heap);
 }
 
 static void ranks_sum_and_gather_uneven_shares(void) {
-    trial plan = {.odd_rank = -1};
-    run_on_ranks(RANKS, run_trial, &plan);
+    scenario test = {.mismatched_rank = -1};
+    run_on_ranks(RANKS, run_scenario, &test);
     for (int rank = 0; rank < RANKS; rank++) {
-        CHECK_OK(plan.outcomes[rank].error);
-        CHECK(plan.outcomes[rank].sum == 15);
-        CHECK_TEXT(plan.outcomes[rank].gathered, "bcde");
+        CHECK_OK(test.outcomes[rank].error);
+        CHECK(test.outcomes[rank].sum == 15);
+        CHECK_TEXT(test.outcomes[rank].gathered, "bcde");
     }
 }
 
 static void all_ranks_get_the_lowest_failing_ranks_error(void) {
     for (unsigned failing = 1; failing < 1u << RANKS; failing++) {
-        trial plan = {.failing_ranks = failing, .odd_rank = -1};
-        run_on_ranks(RANKS, run_trial, &plan);
+        scenario test = {.failing_ranks = failing, .mismatched_rank = -1};
+        run_on_ranks(RANKS, run_scenario, &test);
         int lowest = 0;
         while (!(failing >> lowest & 1)) {
             lowest++;
@@ -67,16 +68,16 @@ static void all_ranks_get_the_lowest_failing_ranks_error(void) {
         char wanted[40];
         gbti_format(wanted, sizeof wanted, "rank %d: row %d is bad", lowest, lowest * 10);
         for (int rank = 0; rank < RANKS; rank++) {
-            CHECK_ERROR(plan.outcomes[rank].error, GBT_ERROR_DATA, wanted);
+            CHECK_ERROR(test.outcomes[rank].error, GBT_ERROR_DATA, wanted);
         }
     }
 }
 
 static void ranks_out_of_step_all_stop(void) {
-    trial plan = {.odd_rank = 3};
-    run_on_ranks(RANKS, run_trial, &plan);
+    scenario test = {.mismatched_rank = 3};
+    run_on_ranks(RANKS, run_scenario, &test);
     for (int rank = 0; rank < RANKS; rank++) {
-        CHECK_ERROR(plan.outcomes[rank].error, GBT_ERROR_ARGUMENT, "out of step");
+        CHECK_ERROR(test.outcomes[rank].error, GBT_ERROR_ARGUMENT, "out of step");
     }
 }
 

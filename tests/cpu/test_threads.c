@@ -1,5 +1,5 @@
-/* The default thread count: OpenMP's limits, quotas read from made-up cgroup files, and the
- * rests that threads get on a made-up clock. */
+/* The number of threads: OpenMP's limits, quotas read from mock cgroup files, and backing off to
+ * one thread on a simulated clock. */
 #define _GNU_SOURCE
 #define GBT_IMPLEMENTATION
 #define GBT_STATIC
@@ -11,7 +11,7 @@
 
 static char root[512];
 
-static void start_machine(const char *name) {
+static void use_root_folder(const char *name) {
     CHECK(snprintf(root, sizeof root, "%s", scratch_path(name)) < (int)sizeof root);
 }
 
@@ -28,7 +28,7 @@ static void put_file(const char *name, const char *text) {
 }
 
 static void version_2_takes_the_tightest_ancestor(void) {
-    start_machine("version_2");
+    use_root_folder("version_2");
     put_file("proc/self/cgroup", "0::/pods/pod/box\n");
     put_file("sys/fs/cgroup/pods/pod/box/cpu.max", "max 100000\n");
     CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
@@ -41,7 +41,7 @@ static void version_2_takes_the_tightest_ancestor(void) {
 }
 
 static void version_1_reads_the_cpu_controller_alone(void) {
-    start_machine("version_1");
+    use_root_folder("version_1");
     put_file("proc/self/cgroup", "5:cpuset:/other\n4:cpuacct,cpu:/job\n3:cpuacct:/other\n0::/\n");
     put_file("sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "100000\n");
     put_file("sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "100000\n");
@@ -53,20 +53,20 @@ static void version_1_reads_the_cpu_controller_alone(void) {
 }
 
 static void a_container_finds_its_group_at_the_top(void) {
-    start_machine("container");
+    use_root_folder("container");
     put_file("proc/self/cgroup", "2:cpu,cpuacct:/docker/3f2a\n");
     put_file("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
     put_file("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
     CHECK(gbti_cgroup_processors(root) == 2);
 }
 
-static void absent_or_odd_files_set_no_limit(void) {
-    start_machine("odd");
+static void missing_or_malformed_files_set_no_limit(void) {
+    use_root_folder("odd");
     CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
     put_file("proc/self/cgroup", "no colon\n1:one\n0::/\n");
-    const char *const texts[] = {"", "300000\n", "300000 0\n", "lots 100000\n"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(texts); i++) {
-        put_file("sys/fs/cgroup/cpu.max", texts[i]);
+    const char *const contents[] = {"", "300000\n", "300000 0\n", "lots 100000\n"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(contents); i++) {
+        put_file("sys/fs/cgroup/cpu.max", contents[i]);
         CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
     }
 }
@@ -94,9 +94,9 @@ static void one_thread_inside_a_parallel_region(void) {
     CHECK(total == 2);
 }
 
-/* The seconds that 10,000 loops of 100 us take, if sharing one takes `shared` and now and then
- * `stalled`. */
-static double paced_seconds(double shared, double stalled, int stall_every) {
+/* Returns the seconds that 10,000 loops take. One takes 100 us on one thread. In parallel it takes
+ * `shared`, or `stalled` once in `stall_every` loops. */
+static double seconds_with_backoff(double shared, double stalled, int stall_every) {
     gbti_thread_backoff backoff = {0, 0, 0, false};
     double now = 0;
     for (int loop = 1; loop <= 10000; loop++) {
@@ -112,9 +112,10 @@ static double paced_seconds(double shared, double stalled, int stall_every) {
     return now;
 }
 
-static void threads_rest_only_while_they_lose_time(void) {
-    CHECK_NEAR(paced_seconds(25e-6, 10e-3, 1000), 9990 * 25e-6 + 10 * 10e-3, 1e-9);
-    CHECK(paced_seconds(50e-6, 4e-3, 3) < 1.1); /* 13.7 s with no rests, and 1 s on one thread */
+static void threads_back_off_only_while_they_lose_time(void) {
+    CHECK_NEAR(seconds_with_backoff(25e-6, 10e-3, 1000), 9990 * 25e-6 + 10 * 10e-3, 1e-9);
+    CHECK(seconds_with_backoff(50e-6, 4e-3, 3) <
+          1.1); /* 13.7 s without backoff, 1 s on one thread */
 }
 
 #if defined(_OPENMP) && !defined(GBTI_TINY_SIZES)
@@ -131,10 +132,10 @@ int main(void) {
     RUN(version_2_takes_the_tightest_ancestor);
     RUN(version_1_reads_the_cpu_controller_alone);
     RUN(a_container_finds_its_group_at_the_top);
-    RUN(absent_or_odd_files_set_no_limit);
+    RUN(missing_or_malformed_files_set_no_limit);
 #endif
     RUN(one_thread_inside_a_parallel_region);
-    RUN(threads_rest_only_while_they_lose_time);
+    RUN(threads_back_off_only_while_they_lose_time);
 #if defined(_OPENMP) && !defined(GBTI_TINY_SIZES)
     RUN(training_starts_no_more_threads_than_processors);
 #endif
