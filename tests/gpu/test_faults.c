@@ -18,7 +18,7 @@ typedef struct job {
     const char *settings;
 } job;
 
-/* Between them they reach each kind of work that takes memory. */
+/* Together they reach each kind of work that allocates memory. */
 static const job jobs[] = {
     {TASK_FLAGS, TASK_DENSE, "objective=binary:logistic eval_metric=logloss,auc,ams@0.5"},
     {TASK_UNEVEN_GRADES, TASK_SPARSE, "objective=rank:ndcg lambdarank_unbiased=1"},
@@ -31,12 +31,12 @@ static const job jobs[] = {
      "monotone_constraints=(1) interaction_constraints=[[0,1]]"},
 };
 
-/* The job in hand. */
+/* The current job. */
 static gbt_params params;
 static task_set train;
 static task_set valid;
 
-static void take_up(const job *next) {
+static void set_up_job(const job *next) {
     char settings[512];
     snprintf(settings, sizeof settings, "device=gpu num_round=1 max_depth=2 max_bin=8 %s",
              next->settings);
@@ -46,7 +46,7 @@ static void take_up(const job *next) {
     valid = task_set_make(30, 2, next->labels, true, next->layout);
 }
 
-static void put_down(void) {
+static void tear_down_job(void) {
     task_set_free(train);
     task_set_free(valid);
 }
@@ -63,10 +63,10 @@ static gbt_error run_job(emulator_settings machine) {
 }
 
 static gbt_error first_job_on(emulator_settings machine, int device) {
-    take_up(&jobs[0]);
+    set_up_job(&jobs[0]);
     params.device.index = device;
     gbt_error error = run_job(machine);
-    put_down();
+    tear_down_job();
     return error;
 }
 
@@ -96,8 +96,8 @@ static int expect_device_1(void *user, const gbt_progress *progress) {
     return 0;
 }
 
-/* The stand-in itself checks that work is queued with the stream's device current. */
-static void the_current_device_is_left_alone(void) {
+/* The emulator itself checks that work is queued with the stream's device current. */
+static void the_current_device_is_restored(void) {
     params.on_round = expect_device_1;
     emulator_select_device(1);
     gbt_error error = run_job(emulator_defaults());
@@ -126,17 +126,17 @@ static void sweep_device_and_host(swept_job swept, const void *context, const ch
     CHECK(emulator_count().live_objects == live_before);
 }
 
-static void train_job_in_hand(const void *context) {
+static void train_current_job(const void *context) {
     (void)context;
     train_through_faults(params, train.data, valid.data, NULL);
 }
 
-static void training_outlives_each_fault(void) {
-    sweep_device_and_host(train_job_in_hand, NULL, params.objective);
+static void training_survives_each_fault(void) {
+    sweep_device_and_host(train_current_job, NULL, params.objective);
 }
 
 static void a_booster_survives_each_fault(void) {
-    take_up(&jobs[0]);
+    set_up_job(&jobs[0]);
     task_set fresh = task_set_make(30, 3, TASK_FLAGS, true, TASK_DENSE);
     booster_script script = {.first = params, .fresh_margin_count = 30};
     script.first.max_depth = 1;
@@ -147,16 +147,16 @@ static void a_booster_survives_each_fault(void) {
     script.fresh = script.valid = fresh.data;
     sweep_device_and_host(boost_through_faults, &script, "a booster");
     task_set_free(fresh);
-    put_down();
+    tear_down_job();
 }
 
 static void run_on_each_job(void (*test)(void), const char *name) {
     for (size_t i = 0; i < sizeof jobs / sizeof jobs[0]; i++) {
         char title[128];
-        take_up(&jobs[i]);
+        set_up_job(&jobs[i]);
         snprintf(title, sizeof title, "%s, with %s", name, params.objective);
         run_test(test, title);
-        put_down();
+        tear_down_job();
     }
 }
 
@@ -182,19 +182,19 @@ static void raw_values_are_not_kept(void) {
 }
 
 /* The bins take 256,000 bytes. */
-static void check_paging(size_t card_bytes, const char *settings, size_t most_bytes) {
+static void check_paging(size_t device_bytes, const char *settings, size_t max_bytes) {
     const size_t rows = 4000;
     const size_t columns = 64;
     float *values = malloc(rows * columns * sizeof(float));
-    for (size_t cell = 0; cell < rows * columns; cell++) {
-        values[cell] = (float)(cell * cell % 7);
+    for (size_t i = 0; i < rows * columns; i++) {
+        values[i] = (float)(i * i % 7);
     }
     gbt_data *data = gbt_data_create(gbt_dense(values, rows, columns), values, NULL, NULL);
     emulator_settings machine = emulator_defaults();
-    machine.memory = card_bytes;
+    machine.memory = device_bytes;
     emulator_configure(machine);
     check_same_on_both(settings, data, NULL);
-    CHECK(emulator_count().launches > 0 && emulator_count().peak_memory <= most_bytes);
+    CHECK(emulator_count().launches > 0 && emulator_count().peak_memory <= max_bytes);
     gbt_data_free(data);
     free(values);
 }
@@ -223,7 +223,7 @@ static void sparse_memory_follows_the_entries(void) {
     CHECK(peak < (size_t)SIDE * SIDE / 4);
 }
 
-/* The pool must hand the same blocks out again, though each round's samples differ in size. */
+/* The pool must reuse its blocks, though each round's samples differ in size. */
 static void memory_does_not_grow_with_the_rounds(void) {
     sample_table table = sample_table_make(300, 1);
     size_t peaks[2];
@@ -272,7 +272,7 @@ static void download_and_train(const void *x) {
     gbt_data_free(data);
 }
 
-static void a_download_outlives_each_fault(void) {
+static void a_download_survives_each_fault(void) {
     emulator_configure(emulator_defaults());
     gbt_matrix on_host = sparse_rows((const float[]){1, NAN, 3, 4}, 2, 2, GBT_LAYOUT_CSC);
     gbt_matrix x = device_copy_of_sparse(on_host);
@@ -287,14 +287,14 @@ static void a_download_outlives_each_fault(void) {
     free((void *)on_host.starts);
 }
 
-static void a_predictor_outlives_each_fault(void) {
+static void a_predictor_survives_each_fault(void) {
     gbt_model *model =
         random_model(&(model_shape){.features = 3, .rounds = 2, .leaves = 4, .depth = 3});
     sweep_device_and_host(predict_and_explain, model, "a predictor");
     gbt_model_free(model);
 }
 
-/* A system call says so where a load would end the program. */
+/* A system call returns an error where a plain read would crash. */
 static void the_host_cannot_read_a_matrix_on_the_device(void) {
     int ends[2];
     void *copy = device_copy_of("x", 1);
@@ -327,16 +327,16 @@ int main(void) {
     RUN(no_device);
     RUN(no_such_device);
     RUN(too_little_memory);
-    RUN_ON_EACH_JOB(the_current_device_is_left_alone);
-    RUN_ON_EACH_JOB(training_outlives_each_fault);
+    RUN_ON_EACH_JOB(the_current_device_is_restored);
+    RUN_ON_EACH_JOB(training_survives_each_fault);
     RUN(a_booster_survives_each_fault);
     RUN(raw_values_are_not_kept);
     RUN(bins_beyond_the_card_are_paged);
     RUN(bins_beyond_a_limit_are_paged);
     RUN(sparse_memory_follows_the_entries);
     RUN(memory_does_not_grow_with_the_rounds);
-    RUN(a_predictor_outlives_each_fault);
-    RUN(a_download_outlives_each_fault);
+    RUN(a_predictor_survives_each_fault);
+    RUN(a_download_survives_each_fault);
     RUN(a_trainer_knows_its_peak_on_the_device);
     return test_status();
 }
