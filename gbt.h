@@ -385,7 +385,10 @@
  *   boost/snapshot.c
  *   boost/tree_sampling.c
  *   boost/model_reserve.c
+ *   boost/folding.c
  *   boost/cache.c
+ *   boost/metadata.c
+ *   boost/update_pass.c
  *   boost/begin.c
  *   boost/attach.c
  *   boost/training.c
@@ -1370,7 +1373,8 @@ GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data);
 
 /* gbt_bins_create on the CPU, in place: the data keeps the bins and borrows nothing, so you may
  * free the matrix. The memory comes from the data's allocator. No other call may be using the data
- * meanwhile. A failure leaves it as it was, and so does binning it again. */
+ * meanwhile, and a trainer made before still reads the matrix. A failure leaves it as it was, and
+ * so does binning it again. */
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
 
 /* gbt_data_create with bins in place of a matrix. Borrows the bins. Without `features` in the
@@ -1408,7 +1412,10 @@ GBT_API void gbt_booster_free(gbt_booster *booster);
 
 /* Replaces all parameters from the next round on. The result is that of taking the model and going
  * on from it with these parameters, so the objective, the booster, the outputs and the trees per
- * round cannot change. The allocator and the collective stay those of gbt_booster_create. */
+ * round cannot change. The allocator and the collective stay those of gbt_booster_create.
+ *
+ * With process_type=update, the next round starts a pass over the model's rounds, unless one is
+ * under way. From then on the model has only the rounds that the pass has reached. */
 GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params *params,
                                           gbt_error *error);
 
@@ -1420,7 +1427,7 @@ typedef enum gbt_data_use {
 /* Checks the data and caches its margins; for training, also bins it. The data must stay alive
  * until it is detached or the booster is freed. Attaching it again does nothing, except to go from
  * evaluation to training. Without `start`, the first training data fixes the features, the outputs
- * and the intercept. Later data may add categories after those. */
+ * and the intercept. Later data may add categories after those, and a refusal undoes that. */
 GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data, gbt_data_use use,
                                       gbt_error *error);
 
@@ -12936,10 +12943,13 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
 
 /* Expectiles have no neutral base score, and every XGBoost that has them reads several
  * intercepts. */
-static bool gbti_needs_folding(const gbt_model *model) {
+static bool gbti_can_fold_intercepts(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
-           gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
-           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
+           gbti_model_link(model) != GBTI_LINK_CUMULATIVE;
+}
+
+static bool gbti_needs_folding(const gbt_model *model) {
+    return gbti_can_fold_intercepts(model) && !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
            !gbt_model_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
 }
 
@@ -13086,16 +13096,18 @@ static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *f
     return fit;
 }
 
-/* Removes the attribute. If that no longer describes the trees, they stay as they are. */
+/* Removes the attribute. If that no longer describes the trees, they stay as they are. After a
+ * failure the model is unchanged. */
 static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute,
                                          gbt_error *error) {
     const char *text = gbt_model_attribute(model, attribute);
-    gbti_model_remove_attribute(model, attribute);
     if (!text || model->coefficients) {
+        gbti_model_remove_attribute(model, attribute);
         return GBT_OK;
     }
     gbti_first_trees first;
     GBTI_TRY(gbti_find_first_trees(model, &first, error));
+    gbti_model_remove_attribute(model, attribute);
     uint64_t mode = gbti_enter_standard_floats();
     bool fit = gbti_parse_originals(text, first.originals, gbti_count_originals(model, &first)) &&
                gbti_originals_fit(model, &first);
@@ -41280,7 +41292,8 @@ static gbt_status gbti_set_number_attribute(gbt_model *model, const char *attrib
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_append_number(&buffer, numbers[i], error));
     }
-    if (buffer.text) {
+    const char *stored = gbt_model_attribute(model, attribute);
+    if (buffer.text && !(stored && gbti_same_string(stored, buffer.text))) {
         GBTI_TRY(gbti_model_set_attribute(model, attribute, buffer.text, error));
     }
     gbti_free(&model->heap, buffer.text);
@@ -41394,6 +41407,11 @@ static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
     config->heap = gbti_heap_within(outer);
     GBTI_TRY(gbti_check_stamp(params, error));
     GBTI_TRY(gbti_resolve_params_from(params, earlier, &config->params, error));
+    if (earlier && earlier->objective.outputs > 1 &&
+        !gbti_same_string(params->multi_strategy, config->params.multi_strategy)) {
+        /* It was reset for being inherited and without effect, but the kind of leaves must stay. */
+        GBTI_TRY(gbti_resolve_params(params, &config->params, error));
+    }
     GBTI_TRY(gbti_copy_borrowed_lists(config, error));
     gbti_list_choices(&config->params, config->chosen);
     config->updater = gbti_choose_updater(config);
@@ -42343,6 +42361,7 @@ typedef struct gbti_cache_entry {
     const uint32_t *category_limits;
     uint64_t first_row, total_rows; /* among all ranks' rows */
     size_t trees_in_base_margin;    /* see conventions.c */
+    float *shifted_margins;         /* see folding.c */
 
     /* The back end's copy of it. See cache.c. */
     gbti_heap handle_heap;
@@ -42382,7 +42401,24 @@ typedef struct gbti_round {
     /* The model as it was before, for cancelling. Of the forest only the counts are used. */
     gbti_forest forest;
     gbti_snapshot snapshot;
+    bool was_trained_on_base_margins;
+    bool began_pass;
 } gbti_round;
+
+typedef struct gbti_rounds {
+    gbti_forest forest;
+    size_t *round_ends;
+    size_t round_count;
+} gbti_rounds;
+
+/* The model's description from before the data that is being attached. See metadata.c. */
+typedef struct gbti_metadata_backup {
+    gbt_attribute *attributes; /* null if there is no backup */
+    size_t attribute_count;
+    gbti_schema schema;
+    bool has_new_schema;
+    gbti_heap schema_heap; /* of the old schema, if there is a new one */
+} gbti_metadata_backup;
 
 /* One way to improve a model by a round. It works on the booster's training data. */
 typedef struct gbti_updater {
@@ -42406,12 +42442,16 @@ struct gbt_booster {
     const gbt_model *start; /* null once it is no longer needed */
     gbt_model *own_start;   /* the same, if it is the booster's copy */
 
-    /* Null until training data is attached. Intercepts are not folded into its leaves. */
+    /* Null until training data is attached. See folding.c for its intercepts. */
     gbt_model *model;
-    gbti_forest source; /* under process_type=update: the trees to update, in `source_rounds` */
-    size_t *source_round_ends;
-    size_t source_rounds;
+    gbti_heap schema_heap; /* of the model's schema, so that a longer one can replace it */
+    gbti_metadata_backup backup;
+    gbti_rounds source; /* under process_type=update; see update_pass.c */
+    bool pass_is_pending;
+    bool changed_start_trees;     /* by dropout or an update */
+    bool trained_on_base_margins; /* in the last round */
     gbti_position_bias position_bias;
+    bool bias_is_newer;    /* than the model's attribute */
     uint64_t revision;     /* rises when trees or coefficients change that margins may include */
     uint32_t *node_depths; /* scratch */
 
@@ -42421,7 +42461,6 @@ struct gbt_booster {
 
     /* The data of the last or the present round, and what is open on it. See training.c. */
     gbti_cache_entry *train; /* null while no updater is open */
-    bool trained_on_base_margins;
     gbti_constraints constraints;
     gbti_heap updater_heap, grower_heap;
     gbti_context updater_ctx;
@@ -42662,15 +42701,19 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
     }
 }
 
+static gbt_status gbti_refuse_doubles(const char *what, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "%s walks the model's trees with floats, but they tell apart doubles of this "
+                     "data that no float does; only add rounds, or give floats",
+                     what);
+}
+
 /* Trees that are in an entry's base margins cannot be dropped or updated. */
 static gbt_status gbti_check_base_trees_are_fixed(const gbti_booster_config *config,
                                                   const gbti_cache_entry *entry, gbt_error *error) {
     bool drops = gbti_uses_dropout(&config->params);
     if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s walks the model's trees with floats, but they tell apart doubles of "
-                         "this data that no float does; only add rounds, or give floats",
-                         drops ? "dropout" : "process_type=update");
+        return gbti_refuse_doubles(drops ? "dropout" : "process_type=update", error);
     }
     return GBT_OK;
 }
@@ -42688,6 +42731,9 @@ static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti
     float *exact = NULL;
     GBTI_TRY(
         gbti_find_exact_margins(&ctx, &start, entry->set.x, entry->set.base_margin, &exact, error));
+    if (exact && booster->changed_start_trees) {
+        return gbti_refuse_doubles("a booster that has used dropout or process_type=update", error);
+    }
     if (exact) {
         entry->set.base_margin = exact;
         entry->trees_in_base_margin = start.forest.tree_count;
@@ -42730,6 +42776,15 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     return GBT_OK;
 }
 
+static gbt_status gbti_store_position_bias(gbt_booster *booster, gbt_error *error) {
+    const gbti_position_bias *bias = &booster->position_bias;
+    size_t count = booster->bias_is_newer ? 2 * bias->positions : 0;
+    GBTI_TRY(
+        gbti_set_number_attribute(booster->model, GBTI_BIAS_ATTRIBUTE, bias->ratios, count, error));
+    booster->bias_is_newer = false;
+    return GBT_OK;
+}
+
 /* The number of positions follows from the parameters and the longest query. When it changes, the
  * ratios pass through the model's attribute, as they do when training goes on from a file. */
 static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_info *info,
@@ -42745,8 +42800,7 @@ static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_i
     if (positions == bias->positions) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, bias->ratios,
-                                       2 * bias->positions, error));
+    GBTI_TRY(gbti_store_position_bias(booster, error));
     bias->positions = 0;
     GBTI_TRY(gbti_read_position_bias(&booster->heap, model, GBTI_BIAS_ATTRIBUTE, positions,
                                      &bias->ratios, error));
@@ -42922,6 +42976,12 @@ static gbt_status gbti_reserve_for_result(gbt_booster *booster, size_t rounds, s
     return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
 }
 
+/* Returning a model uses the reserve up, so each call that allocates starts with this. */
+static gbt_status gbti_renew_reserve(gbt_booster *booster, gbt_error *error) {
+    return booster->model ? gbti_reserve_for_result(booster, booster->model->round_count, 0, error)
+                          : GBT_OK;
+}
+
 /* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by
  * steps. */
 static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, size_t rounds,
@@ -42947,6 +43007,63 @@ static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, s
     GBTI_TRY(GBTI_RESERVE(heap, forest->stats, nodes, error));
     GBTI_TRY(set_words > 0 ? GBTI_RESERVE(heap, forest->sets, set_words, error) : GBT_OK);
     return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
+}
+
+/* ======== boost/folding.c ======== */
+
+/* Base margins and folded intercepts.
+ *
+ * A finished model has intercepts that differ folded into its first leaves, unless its last round
+ * was trained with base margins (see model/intercepts.c). Base margins then add to the intercepts
+ * and do not replace them. The booster must read data with base margins the same way. */
+
+static bool gbti_result_will_be_folded(const gbt_booster *booster) {
+    return !booster->trained_on_base_margins && booster->model->forest.tree_count > 0 &&
+           gbti_can_fold_intercepts(booster->model);
+}
+
+static bool gbti_base_margins_need_intercepts(const gbt_booster *booster,
+                                              const gbti_cache_entry *entry) {
+    return entry->data->set.base_margin && gbti_result_will_be_folded(booster);
+}
+
+/* Adds the intercepts to the entry's base margins, or goes back to the data's. Its handle is
+ * closed. */
+static gbt_status gbti_shift_base_margins(const gbt_booster *booster, gbti_cache_entry *entry,
+                                          gbt_error *error) {
+    const gbt_model *model = booster->model;
+    const float *given = entry->data->set.base_margin;
+    size_t count = entry->set.x.rows * model->objective.outputs;
+    if (entry->shifted_margins) {
+        gbti_free(&entry->heap, entry->shifted_margins);
+        entry->shifted_margins = NULL;
+        entry->set.base_margin = given;
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CALLOC(&entry->heap, entry->shifted_margins, count + 1, error));
+    for (size_t i = 0; i < count; i++) {
+        entry->shifted_margins[i] = given[i] + model->intercepts[i % model->objective.outputs];
+    }
+    entry->set.base_margin = entry->shifted_margins;
+    return GBT_OK;
+}
+
+/* Puts the model in the form that continuing from its file would train on `data`: folded under base
+ * margins, and else unfolded. Sets `changed` if that changes its first trees. */
+static gbt_status gbti_fold_for_training(gbt_booster *booster, const gbt_data *data, bool *changed,
+                                         gbt_error *error) {
+    gbt_model *model = booster->model;
+    bool folds = data->set.base_margin && gbti_result_will_be_folded(booster);
+    bool unfolds = !data->set.base_margin && gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE);
+    *changed = folds || unfolds;
+    if (!*changed) {
+        return GBT_OK;
+    }
+    gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+    gbti_model_remove_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
+    GBTI_TRY(folds ? gbti_fold_intercepts(model, GBTI_INTERCEPTS_ATTRIBUTE, error)
+                   : gbti_unfold_intercepts(model, GBTI_INTERCEPTS_ATTRIBUTE, error));
+    return gbti_derive_intercepts(model, false, error);
 }
 
 /* ======== boost/cache.c ======== */
@@ -43065,6 +43182,10 @@ static bool gbti_any_entry_uses_keeper(const gbt_booster *booster) {
 /* For a prepared entry. It exchanges nothing with other ranks. */
 static gbt_status gbti_open_entry(gbt_booster *booster, gbti_cache_entry *entry, gbt_error *error) {
     gbt_device device = booster->config.params.device;
+    if (gbti_base_margins_need_intercepts(booster, entry) != (entry->shifted_margins != NULL)) {
+        gbti_close_entry(booster, entry);
+        GBTI_TRY(gbti_shift_base_margins(booster, entry, error));
+    }
     if (entry->handle) {
         return GBT_OK;
     }
@@ -43128,7 +43249,7 @@ static gbt_status gbti_update_margins(gbt_booster *booster, gbti_cache_entry *en
     return GBT_OK;
 }
 
-/* For when trees have been removed from the model. */
+/* For when trees have been removed from the model, or their nodes changed. */
 static void gbti_forget_trees(gbt_booster *booster) {
     booster->revision++;
     for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
@@ -43138,10 +43259,12 @@ static void gbti_forget_trees(gbt_booster *booster) {
     }
 }
 
-/* ======== boost/begin.c ======== */
+/* ======== boost/metadata.c ======== */
 
-/* Making the booster's model when its first training data arrives: a new one, or one that goes on
- * from the model to start from. */
+/* Giving the model the attributes, feature names and categories of its training data, and undoing
+ * that if the data is refused. */
+
+#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
 
 /* The data may describe a model that has no description, and add categories after the model's.
  * Returns whether it has names that the model lacked. */
@@ -43162,28 +43285,129 @@ static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
     return extended;
 }
 
-/* Gives the model the attributes, names and categories of data that it is to be trained on. The
- * data has been checked against the model. */
-static gbt_status gbti_take_data_metadata(gbt_booster *booster, const gbt_data *data,
-                                          gbt_error *error) {
+/* Until the last step, the model's schema borrows from `scratch` and from the data. */
+static gbt_status gbti_merge_schema(gbt_booster *booster, const gbti_schema *data,
+                                    gbti_heap *scratch, gbt_error *error) {
     gbt_model *model = booster->model;
-    GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
-    GBTI_TRY(gbti_list_missing_numbers(model, error));
-    /* The schema borrows from the data until it is copied, so a failure restores the old one. */
-    gbti_schema before = model->schema;
-    gbt_feature *features = before.features;
-    GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
-    model->schema.features = features;
-    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->metadata_bytes > 0) {
-        gbti_free(&model->heap, model->schema.features);
-        model->schema = before;
+    gbti_metadata_backup *backup = &booster->backup;
+    GBTI_TRY(GBTI_DUPLICATE(scratch, model->schema.features, data->feature_count, error));
+    if (!gbti_extend_schema(&model->schema, data) && backup->attributes) {
+        model->schema = backup->schema;
         return GBT_OK;
     }
-    gbt_status status = gbti_learn_categories(model, &data->schema, error);
-    status = status == GBT_OK ? gbti_schema_own(&model->heap, &model->schema, error) : status;
-    model->schema = status == GBT_OK ? model->schema : before;
+    backup->has_new_schema = true;
+    backup->schema_heap = booster->schema_heap;
+    booster->schema_heap = gbti_heap_within(&booster->heap);
+    GBTI_TRY(gbti_learn_categories(model, data, error));
+    return gbti_schema_own(&booster->schema_heap, &model->schema, error);
+}
+
+/* An update grows nothing, so the model keeps the weights that grew it. */
+static gbt_status gbti_store_feature_weights(gbt_booster *booster, const gbt_data *data,
+                                             gbt_error *error) {
+    if (!data->feature_weights || booster->config.updater == GBTI_REFRESH_UPDATER) {
+        return GBT_OK;
+    }
+    return gbti_set_number_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE,
+                                     data->feature_weights, data->schema.feature_count, error);
+}
+
+/* The data has been checked against the model. After a failure the model must be discarded, or
+ * restored from a backup. */
+static gbt_status gbti_take_data_metadata(gbt_booster *booster, const gbt_data *data,
+                                          gbt_error *error) {
+    GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
+    GBTI_TRY(gbti_list_missing_numbers(booster->model, error));
+    gbti_heap scratch = gbti_heap_within(&booster->heap);
+    gbt_status status = gbti_merge_schema(booster, &data->schema, &scratch, error);
+    gbti_heap_destroy(&scratch);
     return status;
 }
+
+/* A model never frees an attribute's strings, so a copy of the list is enough. */
+static gbt_status gbti_back_up_metadata(gbt_booster *booster, gbt_error *error) {
+    const gbt_model *model = booster->model;
+    gbti_metadata_backup *backup = &booster->backup;
+    GBTI_TRY(gbti_store_position_bias(booster, error));
+    GBTI_TRY(GBTI_CALLOC(&booster->heap, backup->attributes, model->attribute_count + 1, error));
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        backup->attributes[i] = model->attributes[i];
+    }
+    backup->attribute_count = model->attribute_count;
+    backup->schema = model->schema;
+    return GBT_OK;
+}
+
+static void gbti_drop_metadata_backup(gbt_booster *booster) {
+    gbti_metadata_backup *backup = &booster->backup;
+    gbti_free(&booster->heap, backup->attributes);
+    gbti_heap_destroy(&backup->schema_heap);
+    memset(backup, 0, sizeof *backup);
+}
+
+/* There is a backup. The model's arrays have only grown since, so this cannot fail. */
+static void gbti_restore_metadata(gbt_booster *booster) {
+    gbt_model *model = booster->model;
+    gbti_metadata_backup *backup = &booster->backup;
+    for (size_t i = 0; i < backup->attribute_count; i++) {
+        model->attributes[i] = backup->attributes[i];
+    }
+    model->attribute_count = backup->attribute_count;
+    model->schema = backup->schema;
+    if (backup->has_new_schema) {
+        gbti_heap refused = booster->schema_heap;
+        booster->schema_heap = backup->schema_heap;
+        backup->schema_heap = refused;
+    }
+    gbti_list_missing_numbers(model, NULL);
+}
+
+/* ======== boost/update_pass.c ======== */
+
+/* A pass of process_type=update. Its first round moves all rounds out of the model, and each round
+ * brings one back. */
+
+static const gbti_forest *gbti_trees_to_update(const gbt_booster *booster) {
+    return booster->pass_is_pending ? &booster->model->forest : &booster->source.forest;
+}
+
+static bool gbti_pass_is_under_way(const gbt_booster *booster) {
+    return booster->config.updater == GBTI_REFRESH_UPDATER && !booster->pass_is_pending &&
+           booster->model && booster->model->round_count < booster->source.round_count;
+}
+
+static void gbti_swap_rounds_with_source(gbt_booster *booster) {
+    gbt_model *model = booster->model;
+    gbti_rounds own = {model->forest, model->round_ends, model->round_count};
+    model->forest = booster->source.forest;
+    model->round_ends = booster->source.round_ends;
+    model->round_count = booster->source.round_count;
+    booster->source = own;
+    gbti_forget_trees(booster);
+}
+
+/* The arrays of the last pass's source are used again for the updated rounds. */
+static void gbti_begin_update_pass(gbt_booster *booster) {
+    gbti_forest *spare = &booster->source.forest;
+    spare->tree_count = spare->node_count = spare->set_words = 0;
+    spare->leaf_value_count = spare->exact_count = 0;
+    booster->source.round_count = 0;
+    gbti_swap_rounds_with_source(booster);
+    gbti_drop_attributes(booster->model, GBTI_HISTORY_PREFIX);
+    booster->pass_is_pending = false;
+    booster->changed_start_trees = true;
+}
+
+/* For a pass whose first round is cancelled. */
+static void gbti_undo_update_pass(gbt_booster *booster) {
+    gbti_swap_rounds_with_source(booster);
+    booster->pass_is_pending = true;
+}
+
+/* ======== boost/begin.c ======== */
+
+/* Making the booster's model when its first training data arrives: a new one, or one that goes on
+ * from the model to start from. */
 
 /* `set` has the labels as the objective reads them. */
 static gbt_status gbti_choose_base_scores(gbt_booster *booster, const gbti_dataset *set,
@@ -43237,19 +43461,6 @@ static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *dat
     return gbti_configure_objective(&booster->config, shape, error);
 }
 
-/* process_type=update takes the rounds one by one, so they are moved out of the model. */
-static void gbti_make_rounds_the_source(gbt_booster *booster) {
-    gbt_model *model = booster->model;
-    booster->source = model->forest;
-    booster->source_round_ends = model->round_ends;
-    booster->source_rounds = model->round_count;
-    memset(&model->forest, 0, sizeof model->forest);
-    model->round_ends = NULL;
-    model->round_count = 0;
-    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
-    gbti_forget_trees(booster);
-}
-
 static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
                                   const gbt_data *data, gbt_error *error) {
     gbt_model *model = booster->model;
@@ -43258,9 +43469,6 @@ static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
     gbti_drop_run_attributes(model);
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
     gbti_continue_conventions(model, &start->forest, &data->set.x);
-    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
-        gbti_make_rounds_the_source(booster);
-    }
     return GBT_OK;
 }
 
@@ -43290,6 +43498,8 @@ static gbt_status gbti_begin_model(gbt_booster *booster, const gbt_data *data, g
     }
     GBTI_TRY(booster->start ? gbti_continue_model(booster, data, error)
                             : gbti_begin_new_model(booster, data, error));
+    booster->pass_is_pending = booster->config.updater == GBTI_REFRESH_UPDATER;
+    booster->trained_on_base_margins = data->set.base_margin != NULL;
     booster->model->objective = booster->config.objective;
     booster->model->parallel_trees = (uint32_t)booster->config.params.num_parallel_tree;
     return GBT_OK;
@@ -43316,7 +43526,7 @@ static void gbti_discard_model(gbt_booster *booster) {
     booster->model = NULL;
     booster->node_depths = NULL;
     booster->position_bias.positions = 0;
-    booster->metadata_bytes = 0;
+    gbti_empty_heap(&booster->schema_heap, &booster->heap);
 }
 
 /* ======== boost/attach.c ======== */
@@ -43331,6 +43541,7 @@ static void gbti_unprepare_entry(gbt_booster *booster, gbti_cache_entry *entry) 
     gbti_empty_heap(&entry->heap, &booster->heap);
     entry->is_prepared = false;
     entry->trees_in_base_margin = 0;
+    entry->shifted_margins = NULL;
 }
 
 static void gbti_remove_entry(gbt_booster *booster, gbti_cache_entry *entry) {
@@ -43465,6 +43676,7 @@ static gbt_status gbti_prepare_entry(gbt_booster *booster, gbti_cache_entry *ent
         return GBT_OK;
     }
     GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
+    GBTI_TRY(gbti_check_data_suits_config(&booster->config, entry, error));
     GBTI_TRY(gbti_check_data_suits_model(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
     return gbti_prepare_rows(booster, entry, error);
@@ -43489,16 +43701,19 @@ static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_ca
     return gbti_prepare_rows(booster, entry, error);
 }
 
-/* If the data brings other missing values, all data has to be read anew. */
+/* If the data brings other missing values or more categories, all data is checked and read anew. */
 static gbt_status gbti_prepare_further_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                      gbt_error *error) {
     const char *missing = gbt_model_attribute(booster->model, "gbt.missing");
     GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_training_data(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
+    GBTI_TRY(gbti_back_up_metadata(booster, error));
     GBTI_TRY(gbti_take_data_metadata(booster, entry->data, error));
+    bool changed = booster->backup.has_new_schema ||
+                   gbt_model_attribute(booster->model, "gbt.missing") != missing;
     for (gbti_cache_entry *other = booster->entries; other; other = other->next) {
-        if (other != entry && gbt_model_attribute(booster->model, "gbt.missing") != missing) {
+        if (other != entry && changed) {
             gbti_unprepare_entry(booster, other);
         }
     }
@@ -43514,8 +43729,10 @@ static gbt_status gbti_attach_entry(gbt_booster *booster, gbti_cache_entry *entr
         GBTI_TRY(booster->model ? gbti_prepare_further_training_data(booster, entry, error)
                                 : gbti_prepare_first_training_data(booster, entry, error));
     }
-    for (entry = booster->entries; entry && booster->model; entry = entry->next) {
-        GBTI_TRY(gbti_prepare_entry(booster, entry, error));
+    for (gbti_cache_entry *next = booster->entries; next && booster->model; next = next->next) {
+        gbt_status status = gbti_prepare_entry(booster, next, error);
+        GBTI_TRY(next == entry ? status
+                               : gbti_prefix_error(status, "set", "attached earlier", error));
     }
     return GBT_OK;
 }
@@ -43539,8 +43756,6 @@ static gbt_status gbti_attach_data(gbt_booster *booster, const gbt_data *data, b
 /* ======== boost/training.c ======== */
 
 /* Opening the updater on the data that the next rounds train on. */
-
-#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
 
 static gbt_status gbti_read_feature_weights(gbt_booster *booster, const char *text,
                                             gbt_error *error) {
@@ -43566,11 +43781,7 @@ static gbt_status gbti_choose_constraints(gbt_booster *booster, const gbt_data *
         const char *text = gbt_model_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
         return text ? gbti_read_feature_weights(booster, text, error) : GBT_OK;
     }
-    if (config->updater == GBTI_REFRESH_UPDATER) {
-        return GBT_OK;
-    }
-    return gbti_set_number_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE,
-                                     data->feature_weights, config->feature_count, error);
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entry,
@@ -43589,6 +43800,7 @@ static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entr
     booster->updater_ctx.heap = &booster->updater_heap;
     booster->train = entry;
     GBTI_TRY(gbti_updater_of(config->updater)->open(booster, error));
+    GBTI_TRY(gbti_store_feature_weights(booster, entry->data, error));
     booster->metadata_bytes = gbti_model_metadata_bytes(booster->model) +
                               (config->recorded ? 5 * strlen(config->recorded) : 0);
     return gbti_update_margins(booster, entry, error);
@@ -43603,10 +43815,8 @@ static gbt_status gbti_train_on(gbt_booster *booster, gbti_cache_entry *entry, g
     gbt_status status = gbti_open_updater(booster, entry, error);
     if (status != GBT_OK) {
         gbti_close_entry(booster, entry);
-        return status;
     }
-    booster->trained_on_base_margins = entry->data->set.base_margin != NULL;
-    return GBT_OK;
+    return status;
 }
 
 /* ======== boost/callbacks.c ======== */
@@ -43784,6 +43994,8 @@ static gbt_status gbti_open_round(gbt_booster *booster, gbt_error *error) {
     round->forest = booster->model->forest;
     round->part = 0;
     round->part_is_begun = false;
+    round->was_trained_on_base_margins = booster->trained_on_base_margins;
+    round->began_pass = false;
     round->is_open = true;
     return gbti_drop_trees(booster, error);
 }
@@ -43792,10 +44004,15 @@ static gbt_status gbti_open_round(gbt_booster *booster, gbt_error *error) {
 static void gbti_restore_model(gbt_booster *booster) {
     gbti_round *round = &booster->round;
     gbti_forest *forest = &booster->model->forest;
+    if (round->began_pass) {
+        gbti_undo_update_pass(booster);
+    }
+    booster->trained_on_base_margins = round->was_trained_on_base_margins;
     forest->tree_count = round->forest.tree_count;
     forest->node_count = round->forest.node_count;
     forest->set_words = round->forest.set_words;
     forest->leaf_value_count = round->forest.leaf_value_count;
+    forest->exact_count = round->forest.exact_count;
     gbti_restore_snapshot(&round->snapshot, booster->model);
     for (size_t i = 0; i < round->snapshot.bias_count; i++) {
         booster->position_bias.ratios[i] = round->snapshot.bias[i];
@@ -43812,14 +44029,33 @@ static void gbti_cancel_round(gbt_booster *booster) {
     }
 }
 
-/* The round's first step. */
+static gbt_status gbti_refold_model(gbt_booster *booster, const gbt_data *data, gbt_error *error) {
+    bool changed = false;
+    GBTI_TRY(gbti_fold_for_training(booster, data, &changed, error));
+    if (changed) {
+        gbti_close_updater(booster);
+        gbti_forget_trees(booster);
+    }
+    return GBT_OK;
+}
+
+/* The round's first step. A pass of process_type=update keeps the intercepts as it found them. */
 static gbt_status gbti_begin_round(gbt_booster *booster, gbti_cache_entry *entry,
                                    const gbt_update_options *options, gbt_error *error) {
     const gbti_updater *updater = gbti_updater_of(booster->config.updater);
+    bool is_in_pass = gbti_pass_is_under_way(booster);
+    GBTI_TRY(is_in_pass ? GBT_OK : gbti_refold_model(booster, entry->data, error));
     GBTI_TRY(gbti_train_on(booster, entry, error));
     gbti_add_time(booster, &booster->usage.setup_seconds);
-    GBTI_TRY(updater->count_parts(booster, &booster->round.part_count, error));
     GBTI_TRY(gbti_open_round(booster, error));
+    if (!is_in_pass) {
+        booster->trained_on_base_margins = entry->data->set.base_margin != NULL;
+    }
+    booster->round.began_pass = booster->pass_is_pending;
+    if (booster->pass_is_pending) {
+        gbti_begin_update_pass(booster);
+    }
+    GBTI_TRY(updater->count_parts(booster, &booster->round.part_count, error));
     GBTI_TRY(gbti_update_margins(booster, entry, error));
     GBTI_TRY(gbti_take_gradients(booster, options, error));
     gbti_add_time(booster, &booster->usage.gradient_seconds);
@@ -43881,6 +44117,8 @@ static gbt_status gbti_reserve_round(gbt_booster *booster, size_t extra_numbers,
 static void gbti_close_round(gbt_booster *booster) {
     gbt_model *model = booster->model;
     model->round_ends[model->round_count++] = model->forest.tree_count;
+    booster->changed_start_trees |= booster->round.dropped_count > 0;
+    booster->bias_is_newer = true;
     booster->round.is_open = false;
 }
 
@@ -43906,7 +44144,9 @@ static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t r
 static gbti_snapshot gbti_last_snapshot(const gbt_booster *booster) {
     gbti_snapshot present = {NULL, 0, booster->position_bias.ratios,
                              2 * booster->position_bias.positions};
-    return booster->round.is_open ? booster->round.snapshot : present;
+    gbti_snapshot last = booster->round.is_open ? booster->round.snapshot : present;
+    last.bias_count = booster->bias_is_newer ? last.bias_count : 0;
+    return last;
 }
 
 /* Returns an empty model in the memory that was set aside for it, or null. */
@@ -43921,8 +44161,9 @@ static gbt_model *gbti_begin_result(const gbt_booster *booster, gbt_error *error
 /* `status` is that of filling the model. Returns it ready for the caller, or frees it. */
 static gbt_model *gbti_finish_result(const gbt_booster *booster, gbt_model *model,
                                      gbt_status status, gbt_error *error) {
-    if (status != GBT_OK ||
-        gbti_finalize_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
+    bool had_base_margins = booster->round.is_open ? booster->round.was_trained_on_base_margins
+                                                   : booster->trained_on_base_margins;
+    if (status != GBT_OK || gbti_finalize_intercepts(model, had_base_margins, error) != GBT_OK ||
         gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
@@ -44005,6 +44246,7 @@ static gbt_booster *gbti_new_booster(const gbt_params *params, gbt_error *error)
     gbti_close_all_handles(booster);
     gbti_close_updater(booster);
     gbti_empty_heap(&booster->reserve, &booster->heap);
+    gbti_empty_heap(&booster->schema_heap, &booster->heap);
     booster->time_mark = gbti_seconds();
     return booster;
 }
@@ -44057,8 +44299,20 @@ static gbt_status gbti_end_device_call(gbt_booster *booster, gbt_error *error) {
     return error->status;
 }
 
+/* gbt_data_bin may have replaced the matrix of attached data, and the caller may have freed it. */
+static void gbti_notice_binned_data(gbt_booster *booster) {
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        if (entry->is_prepared && entry->set.bins != entry->data->set.bins) {
+            if (entry == booster->train) {
+                gbti_cancel_round(booster);
+            }
+            gbti_unprepare_entry(booster, entry);
+        }
+    }
+}
+
 /* Starts every public call that uses the cache. These failures are the same on all ranks. */
-static gbt_status gbti_begin_call(const gbt_booster *booster, bool allows_paused_round,
+static gbt_status gbti_begin_call(gbt_booster *booster, bool allows_paused_round,
                                   gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(booster, "the booster", error));
@@ -44066,6 +44320,7 @@ static gbt_status gbti_begin_call(const gbt_booster *booster, bool allows_paused
         *error = booster->failure;
         return error->status;
     }
+    gbti_notice_binned_data(booster);
     if (booster->round.is_open && !allows_paused_round) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "a round is paused; finish it with gbt_booster_update, or cancel it");
@@ -44106,6 +44361,8 @@ GBT_API void gbt_booster_free(gbt_booster *booster) {
     gbti_close_updater(booster);
     gbti_release_start(booster);
     gbt_model_free(booster->model);
+    gbti_drop_metadata_backup(booster);
+    gbti_heap_destroy(&booster->schema_heap);
     gbti_heap_destroy(&booster->reserve);
     gbti_heap_destroy(&booster->config.heap);
     gbti_heap_destroy(&booster->heap);
@@ -44119,6 +44376,7 @@ static gbt_status gbti_attach_for_use(gbt_booster *booster, const gbt_data *data
     if (use != GBT_FOR_EVALUATION && use != GBT_FOR_TRAINING) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_data_use", (int)use);
     }
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_attach_data(booster, data, use == GBT_FOR_TRAINING, &entry, error));
     return use == GBT_FOR_TRAINING ? gbti_train_on(booster, entry, error) : GBT_OK;
 }
@@ -44127,18 +44385,21 @@ static gbt_status gbti_attach_for_use(gbt_booster *booster, const gbt_data *data
 static void gbti_undo_attach(gbt_booster *booster, const gbt_data *data,
                              const gbti_cache_entry *before, bool had_model) {
     gbti_cache_entry *attached = gbti_find_entry(booster, data);
+    bool affects_all = !had_model || booster->backup.attributes || booster->ctx.comm;
     if (attached && !before->data) {
         gbti_remove_entry(booster, attached);
     } else if (attached) {
         attached->for_training = before->for_training;
     }
     for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
-        if (!had_model || entry->data == data || booster->ctx.comm) {
+        if (affects_all || entry->data == data) {
             gbti_unprepare_entry(booster, entry);
         }
     }
     if (!had_model) {
         gbti_discard_model(booster);
+    } else if (booster->backup.attributes) {
+        gbti_restore_metadata(booster);
     }
 }
 
@@ -44161,6 +44422,7 @@ GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data
         /* Only exact margins for later data would need it; see conventions.c. */
         gbti_release_start(booster);
     }
+    gbti_drop_metadata_backup(booster);
     return error->status;
 }
 
@@ -44195,7 +44457,7 @@ static gbt_status gbti_update(gbt_booster *booster, gbti_cache_entry *entry,
                               const gbt_update_options *options, gbt_error *error) {
     int64_t callbacks = options->should_pause != NULL;
     GBTI_TRY(gbti_allreduce(booster->ctx.comm, &callbacks, 1, error));
-    GBTI_TRY(gbti_reserve_for_result(booster, booster->model->round_count, 0, error));
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_grow_round(booster, entry, options, callbacks > 0, error));
     return gbti_round_is_grown(booster) ? gbti_reserve_round(booster, 0, error) : GBT_OK;
 }
@@ -44231,10 +44493,11 @@ GBT_API size_t gbt_booster_round_count(const gbt_booster *booster) {
     if (!booster) {
         return 0;
     }
-    bool updates = booster->config.updater == GBTI_REFRESH_UPDATER;
-    return booster->model ? booster->model->round_count
-           : updates      ? 0
-                          : gbt_model_round_count(booster->start);
+    if (booster->config.updater == GBTI_REFRESH_UPDATER &&
+        (!booster->model || booster->pass_is_pending)) {
+        return 0;
+    }
+    return gbt_model_round_count(booster->model ? booster->model : booster->start);
 }
 
 /* ======== boost/set_params.c ======== */
@@ -44245,6 +44508,7 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
                                         gbti_booster_config *next, gbt_error *error) {
     gbt_model *model = booster->model;
     const gbt_model *earlier = model ? model : booster->start;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     /* The new parameters go on from a model that remembers the present ones. */
     GBTI_TRY(model ? gbti_store_params(model, &booster->config, error) : GBT_OK);
     GBTI_TRY(gbti_begin_config(&booster->heap, params, earlier, next, error));
@@ -44305,6 +44569,7 @@ GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params
     gbt_error unwanted;
     error = error ? error : &unwanted;
     GBTI_TRY(gbti_begin_call(booster, false, error));
+    bool is_in_pass = gbti_pass_is_under_way(booster);
     gbti_booster_config other;
     memset(&other, 0, sizeof other);
     uint64_t mode = gbti_enter_standard_floats();
@@ -44314,12 +44579,10 @@ GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params
         error->status = gbti_try_config(booster, error);
     }
     gbti_restore_floats(mode);
-    bool starts_update = booster->config.updater == GBTI_REFRESH_UPDATER &&
-                         other.updater != GBTI_REFRESH_UPDATER && booster->model;
-    if (gbti_end_call(booster, error) != GBT_OK && swapped) {
+    if (gbti_end_call(booster, error) == GBT_OK) {
+        booster->pass_is_pending = booster->config.updater == GBTI_REFRESH_UPDATER && !is_in_pass;
+    } else if (swapped) {
         gbti_swap_config(booster, &other);
-    } else if (swapped && starts_update) {
-        gbti_make_rounds_the_source(booster);
     }
     gbti_heap_destroy(&other.heap);
     return error->status;
@@ -44398,6 +44661,7 @@ static gbt_status gbti_evaluate_data(gbt_booster *booster, const gbt_data *data,
         return gbti_evaluate_start(booster, data, name, result, error);
     }
     gbti_metric metric;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_choose_metric(&booster->config, name, &metric, error));
     gbti_format(result->metric, sizeof result->metric, "%s", metric.name);
     GBTI_TRY(gbti_prepare_for_metric(booster, entry, &metric, error));
@@ -44443,6 +44707,7 @@ static gbt_status gbti_predict_from_cache(gbt_booster *booster, gbti_cache_entry
     }
     GBTI_TRY(rows > 0 ? gbti_require(out, "out", error) : GBT_OK);
     float *margins = NULL;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_saturating_mul(rows, objective->outputs), error));
     GBTI_TRY(gbti_read_cached_margins(booster, entry, options->training != 0, margins, error));
     for (size_t row = 0; row < rows; row++) {
@@ -44470,6 +44735,10 @@ static gbt_status gbti_predict_from_model(const gbt_booster *booster, const gbt_
                          "with dropout, `training` takes values or margins of all rounds, for "
                          "attached data and its own base margins");
     }
+    const gbt_model *present = booster->model ? booster->model : booster->start;
+    GBTI_TRY(gbti_check_same_schema(&present->schema, &data->schema, error));
+    GBTI_TRY(options->base_margin ? GBT_OK
+                                  : gbti_check_base_margin(&present->objective, data, error));
     if (!booster->model) {
         return gbti_predict_data(booster->start, data, options, out, out_count, error);
     }
@@ -45283,7 +45552,7 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *ref
 
 static gbt_status gbti_check_updatable(const gbt_booster *booster, bool prunes_first,
                                        gbt_error *error) {
-    const gbti_forest *source = &booster->source;
+    const gbti_forest *source = gbti_trees_to_update(booster);
     for (size_t i = 0; i < source->tree_count; i++) {
         const gbti_tree *tree = &source->trees[i];
         if (tree->weight != 1 || tree->leaf_size != 1 || tree->node_count > 1u << FLT_MANT_DIG) {
@@ -45382,12 +45651,12 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
 static gbt_status gbti_count_source_trees(const gbt_booster *booster, size_t *count,
                                           gbt_error *error) {
     const gbt_model *model = booster->model;
-    if (model->round_count == booster->source_rounds) {
+    if (model->round_count == booster->source.round_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "process_type=update has been through all %zu rounds of the model",
-                         booster->source_rounds);
+                         booster->source.round_count);
     }
-    *count = booster->source_round_ends[model->round_count] - model->forest.tree_count;
+    *count = booster->source.round_ends[model->round_count] - model->forest.tree_count;
     return GBT_OK;
 }
 
@@ -45405,7 +45674,7 @@ static gbt_status gbti_apply_updaters_to_tree(gbt_booster *booster, gbti_heap *s
 static gbt_status gbti_step_refresh(gbt_booster *booster, bool *done, gbt_error *error) {
     gbt_model *model = booster->model;
     *done = true;
-    GBTI_TRY(gbti_model_copy_tree(model, &booster->source, model->forest.tree_count, error));
+    GBTI_TRY(gbti_model_copy_tree(model, &booster->source.forest, model->forest.tree_count, error));
     gbti_heap scratch = gbti_heap_within(&booster->heap);
     gbt_status status = gbti_apply_updaters_to_tree(booster, &scratch, error);
     gbti_heap_destroy(&scratch);
@@ -46074,11 +46343,11 @@ static gbt_status gbti_count_rounds_to_update(const gbt_booster *booster, size_t
     const gbt_params *params = &booster->config.params;
     bool is_default =
         params->num_round == gbt_default_params().num_round && !gbti_was_given(params, "num_round");
-    *rounds = is_default ? booster->source_rounds : (size_t)params->num_round;
-    if (*rounds > booster->source_rounds) {
+    *rounds = is_default ? booster->source.round_count : (size_t)params->num_round;
+    if (*rounds > booster->source.round_count) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "num_round is %zu, but the model to update has %zu rounds", *rounds,
-                         booster->source_rounds);
+                         booster->source.round_count);
     }
     return GBT_OK;
 }
@@ -46115,6 +46384,10 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_agree_on_options(&booster->ctx, train, options, error));
     GBTI_TRY(gbti_attach_data(booster, train, true, &trainer->train, error));
     trainer->model = booster->model;
+    gbti_drop_metadata_backup(booster);
+    if (booster->pass_is_pending) {
+        gbti_begin_update_pass(booster);
+    }
     GBTI_TRY(gbti_add_validation_sets(trainer, options, error));
     GBTI_TRY(gbti_train_on(booster, trainer->train, error));
     for (size_t i = 0; i < trainer->valid_count; i++) {

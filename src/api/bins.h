@@ -23,7 +23,8 @@ GBT_API const gbt_bins *gbt_data_bins(const gbt_data *data);
 
 /* gbt_bins_create on the CPU, in place: the data keeps the bins and borrows nothing, so you may
  * free the matrix. The memory comes from the data's allocator. No other call may be using the data
- * meanwhile. A failure leaves it as it was, and so does binning it again. */
+ * meanwhile, and a trainer made before still reads the matrix. A failure leaves it as it was, and
+ * so does binning it again. */
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
 
 /* gbt_data_create with bins in place of a matrix. Borrows the bins. Without `features` in the

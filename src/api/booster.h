@@ -19,7 +19,10 @@ GBT_API void gbt_booster_free(gbt_booster *booster);
 
 /* Replaces all parameters from the next round on. The result is that of taking the model and going
  * on from it with these parameters, so the objective, the booster, the outputs and the trees per
- * round cannot change. The allocator and the collective stay those of gbt_booster_create. */
+ * round cannot change. The allocator and the collective stay those of gbt_booster_create.
+ *
+ * With process_type=update, the next round starts a pass over the model's rounds, unless one is
+ * under way. From then on the model has only the rounds that the pass has reached. */
 GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params *params,
                                           gbt_error *error);
 
@@ -31,7 +34,7 @@ typedef enum gbt_data_use {
 /* Checks the data and caches its margins; for training, also bins it. The data must stay alive
  * until it is detached or the booster is freed. Attaching it again does nothing, except to go from
  * evaluation to training. Without `start`, the first training data fixes the features, the outputs
- * and the intercept. Later data may add categories after those. */
+ * and the intercept. Later data may add categories after those, and a refusal undoes that. */
 GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data, gbt_data_use use,
                                       gbt_error *error);
 

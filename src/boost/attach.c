@@ -8,6 +8,7 @@ static void gbti_unprepare_entry(gbt_booster *booster, gbti_cache_entry *entry) 
     gbti_empty_heap(&entry->heap, &booster->heap);
     entry->is_prepared = false;
     entry->trees_in_base_margin = 0;
+    entry->shifted_margins = NULL;
 }
 
 static void gbti_remove_entry(gbt_booster *booster, gbti_cache_entry *entry) {
@@ -142,6 +143,7 @@ static gbt_status gbti_prepare_entry(gbt_booster *booster, gbti_cache_entry *ent
         return GBT_OK;
     }
     GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
+    GBTI_TRY(gbti_check_data_suits_config(&booster->config, entry, error));
     GBTI_TRY(gbti_check_data_suits_model(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
     return gbti_prepare_rows(booster, entry, error);
@@ -166,16 +168,19 @@ static gbt_status gbti_prepare_first_training_data(gbt_booster *booster, gbti_ca
     return gbti_prepare_rows(booster, entry, error);
 }
 
-/* If the data brings other missing values, all data has to be read anew. */
+/* If the data brings other missing values or more categories, all data is checked and read anew. */
 static gbt_status gbti_prepare_further_training_data(gbt_booster *booster, gbti_cache_entry *entry,
                                                      gbt_error *error) {
     const char *missing = gbt_model_attribute(booster->model, "gbt.missing");
     GBTI_TRY(gbti_locate_rank_rows(booster, entry, error));
     GBTI_TRY(gbti_check_training_data(booster->model, entry->data, error));
     GBTI_TRY(gbti_prepare_labels(booster, entry, error));
+    GBTI_TRY(gbti_back_up_metadata(booster, error));
     GBTI_TRY(gbti_take_data_metadata(booster, entry->data, error));
+    bool changed = booster->backup.has_new_schema ||
+                   gbt_model_attribute(booster->model, "gbt.missing") != missing;
     for (gbti_cache_entry *other = booster->entries; other; other = other->next) {
-        if (other != entry && gbt_model_attribute(booster->model, "gbt.missing") != missing) {
+        if (other != entry && changed) {
             gbti_unprepare_entry(booster, other);
         }
     }
@@ -191,8 +196,10 @@ static gbt_status gbti_attach_entry(gbt_booster *booster, gbti_cache_entry *entr
         GBTI_TRY(booster->model ? gbti_prepare_further_training_data(booster, entry, error)
                                 : gbti_prepare_first_training_data(booster, entry, error));
     }
-    for (entry = booster->entries; entry && booster->model; entry = entry->next) {
-        GBTI_TRY(gbti_prepare_entry(booster, entry, error));
+    for (gbti_cache_entry *next = booster->entries; next && booster->model; next = next->next) {
+        gbt_status status = gbti_prepare_entry(booster, next, error);
+        GBTI_TRY(next == entry ? status
+                               : gbti_prefix_error(status, "set", "attached earlier", error));
     }
     return GBT_OK;
 }

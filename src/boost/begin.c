@@ -1,48 +1,6 @@
 /* Making the booster's model when its first training data arrives: a new one, or one that goes on
  * from the model to start from. */
 
-/* The data may describe a model that has no description, and add categories after the model's.
- * Returns whether it has names that the model lacked. */
-static bool gbti_extend_schema(gbti_schema *model, const gbti_schema *data) {
-    if (!model->features) {
-        model->features = data->features;
-        return model->features != NULL;
-    }
-    bool extended = false;
-    for (size_t i = 0; data->features && i < data->feature_count; i++) {
-        gbt_feature *feature = &model->features[i];
-        extended |= data->features[i].category_count > feature->category_count;
-        if (feature->categories && data->features[i].category_count > feature->category_count) {
-            feature->categories = data->features[i].categories;
-            feature->category_count = data->features[i].category_count;
-        }
-    }
-    return extended;
-}
-
-/* Gives the model the attributes, names and categories of data that it is to be trained on. The
- * data has been checked against the model. */
-static gbt_status gbti_take_data_metadata(gbt_booster *booster, const gbt_data *data,
-                                          gbt_error *error) {
-    gbt_model *model = booster->model;
-    GBTI_TRY(gbti_inherit_data_attributes(booster, data, error));
-    GBTI_TRY(gbti_list_missing_numbers(model, error));
-    /* The schema borrows from the data until it is copied, so a failure restores the old one. */
-    gbti_schema before = model->schema;
-    gbt_feature *features = before.features;
-    GBTI_TRY(GBTI_DUPLICATE(&model->heap, features, before.feature_count, error));
-    model->schema.features = features;
-    if (!gbti_extend_schema(&model->schema, &data->schema) && booster->metadata_bytes > 0) {
-        gbti_free(&model->heap, model->schema.features);
-        model->schema = before;
-        return GBT_OK;
-    }
-    gbt_status status = gbti_learn_categories(model, &data->schema, error);
-    status = status == GBT_OK ? gbti_schema_own(&model->heap, &model->schema, error) : status;
-    model->schema = status == GBT_OK ? model->schema : before;
-    return status;
-}
-
 /* `set` has the labels as the objective reads them. */
 static gbt_status gbti_choose_base_scores(gbt_booster *booster, const gbti_dataset *set,
                                           gbt_error *error) {
@@ -95,19 +53,6 @@ static gbt_status gbti_begin_new_model(gbt_booster *booster, const gbt_data *dat
     return gbti_configure_objective(&booster->config, shape, error);
 }
 
-/* process_type=update takes the rounds one by one, so they are moved out of the model. */
-static void gbti_make_rounds_the_source(gbt_booster *booster) {
-    gbt_model *model = booster->model;
-    booster->source = model->forest;
-    booster->source_round_ends = model->round_ends;
-    booster->source_rounds = model->round_count;
-    memset(&model->forest, 0, sizeof model->forest);
-    model->round_ends = NULL;
-    model->round_count = 0;
-    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
-    gbti_forget_trees(booster);
-}
-
 static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
                                   const gbt_data *data, gbt_error *error) {
     gbt_model *model = booster->model;
@@ -116,9 +61,6 @@ static gbt_status gbti_copy_start(gbt_booster *booster, const gbt_model *start,
     gbti_drop_run_attributes(model);
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
     gbti_continue_conventions(model, &start->forest, &data->set.x);
-    if (booster->config.updater == GBTI_REFRESH_UPDATER) {
-        gbti_make_rounds_the_source(booster);
-    }
     return GBT_OK;
 }
 
@@ -148,6 +90,8 @@ static gbt_status gbti_begin_model(gbt_booster *booster, const gbt_data *data, g
     }
     GBTI_TRY(booster->start ? gbti_continue_model(booster, data, error)
                             : gbti_begin_new_model(booster, data, error));
+    booster->pass_is_pending = booster->config.updater == GBTI_REFRESH_UPDATER;
+    booster->trained_on_base_margins = data->set.base_margin != NULL;
     booster->model->objective = booster->config.objective;
     booster->model->parallel_trees = (uint32_t)booster->config.params.num_parallel_tree;
     return GBT_OK;
@@ -174,5 +118,5 @@ static void gbti_discard_model(gbt_booster *booster) {
     booster->model = NULL;
     booster->node_depths = NULL;
     booster->position_bias.positions = 0;
-    booster->metadata_bytes = 0;
+    gbti_empty_heap(&booster->schema_heap, &booster->heap);
 }

@@ -26,6 +26,7 @@ static gbt_booster *gbti_new_booster(const gbt_params *params, gbt_error *error)
     gbti_close_all_handles(booster);
     gbti_close_updater(booster);
     gbti_empty_heap(&booster->reserve, &booster->heap);
+    gbti_empty_heap(&booster->schema_heap, &booster->heap);
     booster->time_mark = gbti_seconds();
     return booster;
 }
@@ -78,8 +79,20 @@ static gbt_status gbti_end_device_call(gbt_booster *booster, gbt_error *error) {
     return error->status;
 }
 
+/* gbt_data_bin may have replaced the matrix of attached data, and the caller may have freed it. */
+static void gbti_notice_binned_data(gbt_booster *booster) {
+    for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
+        if (entry->is_prepared && entry->set.bins != entry->data->set.bins) {
+            if (entry == booster->train) {
+                gbti_cancel_round(booster);
+            }
+            gbti_unprepare_entry(booster, entry);
+        }
+    }
+}
+
 /* Starts every public call that uses the cache. These failures are the same on all ranks. */
-static gbt_status gbti_begin_call(const gbt_booster *booster, bool allows_paused_round,
+static gbt_status gbti_begin_call(gbt_booster *booster, bool allows_paused_round,
                                   gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(booster, "the booster", error));
@@ -87,6 +100,7 @@ static gbt_status gbti_begin_call(const gbt_booster *booster, bool allows_paused
         *error = booster->failure;
         return error->status;
     }
+    gbti_notice_binned_data(booster);
     if (booster->round.is_open && !allows_paused_round) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "a round is paused; finish it with gbt_booster_update, or cancel it");
@@ -127,6 +141,8 @@ GBT_API void gbt_booster_free(gbt_booster *booster) {
     gbti_close_updater(booster);
     gbti_release_start(booster);
     gbt_model_free(booster->model);
+    gbti_drop_metadata_backup(booster);
+    gbti_heap_destroy(&booster->schema_heap);
     gbti_heap_destroy(&booster->reserve);
     gbti_heap_destroy(&booster->config.heap);
     gbti_heap_destroy(&booster->heap);
@@ -140,6 +156,7 @@ static gbt_status gbti_attach_for_use(gbt_booster *booster, const gbt_data *data
     if (use != GBT_FOR_EVALUATION && use != GBT_FOR_TRAINING) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is not a gbt_data_use", (int)use);
     }
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_attach_data(booster, data, use == GBT_FOR_TRAINING, &entry, error));
     return use == GBT_FOR_TRAINING ? gbti_train_on(booster, entry, error) : GBT_OK;
 }
@@ -148,18 +165,21 @@ static gbt_status gbti_attach_for_use(gbt_booster *booster, const gbt_data *data
 static void gbti_undo_attach(gbt_booster *booster, const gbt_data *data,
                              const gbti_cache_entry *before, bool had_model) {
     gbti_cache_entry *attached = gbti_find_entry(booster, data);
+    bool affects_all = !had_model || booster->backup.attributes || booster->ctx.comm;
     if (attached && !before->data) {
         gbti_remove_entry(booster, attached);
     } else if (attached) {
         attached->for_training = before->for_training;
     }
     for (gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {
-        if (!had_model || entry->data == data || booster->ctx.comm) {
+        if (affects_all || entry->data == data) {
             gbti_unprepare_entry(booster, entry);
         }
     }
     if (!had_model) {
         gbti_discard_model(booster);
+    } else if (booster->backup.attributes) {
+        gbti_restore_metadata(booster);
     }
 }
 
@@ -182,6 +202,7 @@ GBT_API gbt_status gbt_booster_attach(gbt_booster *booster, const gbt_data *data
         /* Only exact margins for later data would need it; see conventions.c. */
         gbti_release_start(booster);
     }
+    gbti_drop_metadata_backup(booster);
     return error->status;
 }
 
@@ -216,7 +237,7 @@ static gbt_status gbti_update(gbt_booster *booster, gbti_cache_entry *entry,
                               const gbt_update_options *options, gbt_error *error) {
     int64_t callbacks = options->should_pause != NULL;
     GBTI_TRY(gbti_allreduce(booster->ctx.comm, &callbacks, 1, error));
-    GBTI_TRY(gbti_reserve_for_result(booster, booster->model->round_count, 0, error));
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_grow_round(booster, entry, options, callbacks > 0, error));
     return gbti_round_is_grown(booster) ? gbti_reserve_round(booster, 0, error) : GBT_OK;
 }
@@ -252,8 +273,9 @@ GBT_API size_t gbt_booster_round_count(const gbt_booster *booster) {
     if (!booster) {
         return 0;
     }
-    bool updates = booster->config.updater == GBTI_REFRESH_UPDATER;
-    return booster->model ? booster->model->round_count
-           : updates      ? 0
-                          : gbt_model_round_count(booster->start);
+    if (booster->config.updater == GBTI_REFRESH_UPDATER &&
+        (!booster->model || booster->pass_is_pending)) {
+        return 0;
+    }
+    return gbt_model_round_count(booster->model ? booster->model : booster->start);
 }

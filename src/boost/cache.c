@@ -112,6 +112,10 @@ static bool gbti_any_entry_uses_keeper(const gbt_booster *booster) {
 /* For a prepared entry. It exchanges nothing with other ranks. */
 static gbt_status gbti_open_entry(gbt_booster *booster, gbti_cache_entry *entry, gbt_error *error) {
     gbt_device device = booster->config.params.device;
+    if (gbti_base_margins_need_intercepts(booster, entry) != (entry->shifted_margins != NULL)) {
+        gbti_close_entry(booster, entry);
+        GBTI_TRY(gbti_shift_base_margins(booster, entry, error));
+    }
     if (entry->handle) {
         return GBT_OK;
     }
@@ -175,7 +179,7 @@ static gbt_status gbti_update_margins(gbt_booster *booster, gbti_cache_entry *en
     return GBT_OK;
 }
 
-/* For when trees have been removed from the model. */
+/* For when trees have been removed from the model, or their nodes changed. */
 static void gbti_forget_trees(gbt_booster *booster) {
     booster->revision++;
     for (const gbti_cache_entry *entry = booster->entries; entry; entry = entry->next) {

@@ -69,15 +69,19 @@ static void gbti_continue_conventions(gbt_model *model, const gbti_forest *fores
     }
 }
 
+static gbt_status gbti_refuse_doubles(const char *what, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "%s walks the model's trees with floats, but they tell apart doubles of this "
+                     "data that no float does; only add rounds, or give floats",
+                     what);
+}
+
 /* Trees that are in an entry's base margins cannot be dropped or updated. */
 static gbt_status gbti_check_base_trees_are_fixed(const gbti_booster_config *config,
                                                   const gbti_cache_entry *entry, gbt_error *error) {
     bool drops = gbti_uses_dropout(&config->params);
     if (entry->trees_in_base_margin > 0 && (drops || config->updater == GBTI_REFRESH_UPDATER)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s walks the model's trees with floats, but they tell apart doubles of "
-                         "this data that no float does; only add rounds, or give floats",
-                         drops ? "dropout" : "process_type=update");
+        return gbti_refuse_doubles(drops ? "dropout" : "process_type=update", error);
     }
     return GBT_OK;
 }
@@ -95,6 +99,9 @@ static gbt_status gbti_start_from_exact_margins(const gbt_booster *booster, gbti
     float *exact = NULL;
     GBTI_TRY(
         gbti_find_exact_margins(&ctx, &start, entry->set.x, entry->set.base_margin, &exact, error));
+    if (exact && booster->changed_start_trees) {
+        return gbti_refuse_doubles("a booster that has used dropout or process_type=update", error);
+    }
     if (exact) {
         entry->set.base_margin = exact;
         entry->trees_in_base_margin = start.forest.tree_count;

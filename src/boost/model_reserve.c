@@ -84,6 +84,12 @@ static gbt_status gbti_reserve_for_result(gbt_booster *booster, size_t rounds, s
     return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
 }
 
+/* Returning a model uses the reserve up, so each call that allocates starts with this. */
+static gbt_status gbti_renew_reserve(gbt_booster *booster, gbt_error *error) {
+    return booster->model ? gbti_reserve_for_result(booster, booster->model->round_count, 0, error)
+                          : GBT_OK;
+}
+
 /* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by
  * steps. */
 static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, size_t rounds,

@@ -18,6 +18,15 @@ static gbt_status gbti_read_position_bias(gbti_heap *heap, const gbt_model *mode
     return GBT_OK;
 }
 
+static gbt_status gbti_store_position_bias(gbt_booster *booster, gbt_error *error) {
+    const gbti_position_bias *bias = &booster->position_bias;
+    size_t count = booster->bias_is_newer ? 2 * bias->positions : 0;
+    GBTI_TRY(
+        gbti_set_number_attribute(booster->model, GBTI_BIAS_ATTRIBUTE, bias->ratios, count, error));
+    booster->bias_is_newer = false;
+    return GBT_OK;
+}
+
 /* The number of positions follows from the parameters and the longest query. When it changes, the
  * ratios pass through the model's attribute, as they do when training goes on from a file. */
 static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_info *info,
@@ -33,8 +42,7 @@ static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_i
     if (positions == bias->positions) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_set_number_attribute(model, GBTI_BIAS_ATTRIBUTE, bias->ratios,
-                                       2 * bias->positions, error));
+    GBTI_TRY(gbti_store_position_bias(booster, error));
     bias->positions = 0;
     GBTI_TRY(gbti_read_position_bias(&booster->heap, model, GBTI_BIAS_ATTRIBUTE, positions,
                                      &bias->ratios, error));

@@ -18,7 +18,9 @@ static gbt_status gbti_copy_finished_rounds(const gbt_booster *booster, size_t r
 static gbti_snapshot gbti_last_snapshot(const gbt_booster *booster) {
     gbti_snapshot present = {NULL, 0, booster->position_bias.ratios,
                              2 * booster->position_bias.positions};
-    return booster->round.is_open ? booster->round.snapshot : present;
+    gbti_snapshot last = booster->round.is_open ? booster->round.snapshot : present;
+    last.bias_count = booster->bias_is_newer ? last.bias_count : 0;
+    return last;
 }
 
 /* Returns an empty model in the memory that was set aside for it, or null. */
@@ -33,8 +35,9 @@ static gbt_model *gbti_begin_result(const gbt_booster *booster, gbt_error *error
 /* `status` is that of filling the model. Returns it ready for the caller, or frees it. */
 static gbt_model *gbti_finish_result(const gbt_booster *booster, gbt_model *model,
                                      gbt_status status, gbt_error *error) {
-    if (status != GBT_OK ||
-        gbti_finalize_intercepts(model, booster->trained_on_base_margins, error) != GBT_OK ||
+    bool had_base_margins = booster->round.is_open ? booster->round.was_trained_on_base_margins
+                                                   : booster->trained_on_base_margins;
+    if (status != GBT_OK || gbti_finalize_intercepts(model, had_base_margins, error) != GBT_OK ||
         gbti_model_finish(model, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;

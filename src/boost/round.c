@@ -10,6 +10,8 @@ static gbt_status gbti_open_round(gbt_booster *booster, gbt_error *error) {
     round->forest = booster->model->forest;
     round->part = 0;
     round->part_is_begun = false;
+    round->was_trained_on_base_margins = booster->trained_on_base_margins;
+    round->began_pass = false;
     round->is_open = true;
     return gbti_drop_trees(booster, error);
 }
@@ -18,10 +20,15 @@ static gbt_status gbti_open_round(gbt_booster *booster, gbt_error *error) {
 static void gbti_restore_model(gbt_booster *booster) {
     gbti_round *round = &booster->round;
     gbti_forest *forest = &booster->model->forest;
+    if (round->began_pass) {
+        gbti_undo_update_pass(booster);
+    }
+    booster->trained_on_base_margins = round->was_trained_on_base_margins;
     forest->tree_count = round->forest.tree_count;
     forest->node_count = round->forest.node_count;
     forest->set_words = round->forest.set_words;
     forest->leaf_value_count = round->forest.leaf_value_count;
+    forest->exact_count = round->forest.exact_count;
     gbti_restore_snapshot(&round->snapshot, booster->model);
     for (size_t i = 0; i < round->snapshot.bias_count; i++) {
         booster->position_bias.ratios[i] = round->snapshot.bias[i];
@@ -38,14 +45,33 @@ static void gbti_cancel_round(gbt_booster *booster) {
     }
 }
 
-/* The round's first step. */
+static gbt_status gbti_refold_model(gbt_booster *booster, const gbt_data *data, gbt_error *error) {
+    bool changed = false;
+    GBTI_TRY(gbti_fold_for_training(booster, data, &changed, error));
+    if (changed) {
+        gbti_close_updater(booster);
+        gbti_forget_trees(booster);
+    }
+    return GBT_OK;
+}
+
+/* The round's first step. A pass of process_type=update keeps the intercepts as it found them. */
 static gbt_status gbti_begin_round(gbt_booster *booster, gbti_cache_entry *entry,
                                    const gbt_update_options *options, gbt_error *error) {
     const gbti_updater *updater = gbti_updater_of(booster->config.updater);
+    bool is_in_pass = gbti_pass_is_under_way(booster);
+    GBTI_TRY(is_in_pass ? GBT_OK : gbti_refold_model(booster, entry->data, error));
     GBTI_TRY(gbti_train_on(booster, entry, error));
     gbti_add_time(booster, &booster->usage.setup_seconds);
-    GBTI_TRY(updater->count_parts(booster, &booster->round.part_count, error));
     GBTI_TRY(gbti_open_round(booster, error));
+    if (!is_in_pass) {
+        booster->trained_on_base_margins = entry->data->set.base_margin != NULL;
+    }
+    booster->round.began_pass = booster->pass_is_pending;
+    if (booster->pass_is_pending) {
+        gbti_begin_update_pass(booster);
+    }
+    GBTI_TRY(updater->count_parts(booster, &booster->round.part_count, error));
     GBTI_TRY(gbti_update_margins(booster, entry, error));
     GBTI_TRY(gbti_take_gradients(booster, options, error));
     gbti_add_time(booster, &booster->usage.gradient_seconds);
@@ -107,5 +133,7 @@ static gbt_status gbti_reserve_round(gbt_booster *booster, size_t extra_numbers,
 static void gbti_close_round(gbt_booster *booster) {
     gbt_model *model = booster->model;
     model->round_ends[model->round_count++] = model->forest.tree_count;
+    booster->changed_start_trees |= booster->round.dropped_count > 0;
+    booster->bias_is_newer = true;
     booster->round.is_open = false;
 }

@@ -69,6 +69,7 @@ static gbt_status gbti_evaluate_data(gbt_booster *booster, const gbt_data *data,
         return gbti_evaluate_start(booster, data, name, result, error);
     }
     gbti_metric metric;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(gbti_choose_metric(&booster->config, name, &metric, error));
     gbti_format(result->metric, sizeof result->metric, "%s", metric.name);
     GBTI_TRY(gbti_prepare_for_metric(booster, entry, &metric, error));
@@ -114,6 +115,7 @@ static gbt_status gbti_predict_from_cache(gbt_booster *booster, gbti_cache_entry
     }
     GBTI_TRY(rows > 0 ? gbti_require(out, "out", error) : GBT_OK);
     float *margins = NULL;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     GBTI_TRY(GBTI_RESERVE(scratch, margins, gbti_saturating_mul(rows, objective->outputs), error));
     GBTI_TRY(gbti_read_cached_margins(booster, entry, options->training != 0, margins, error));
     for (size_t row = 0; row < rows; row++) {
@@ -141,6 +143,10 @@ static gbt_status gbti_predict_from_model(const gbt_booster *booster, const gbt_
                          "with dropout, `training` takes values or margins of all rounds, for "
                          "attached data and its own base margins");
     }
+    const gbt_model *present = booster->model ? booster->model : booster->start;
+    GBTI_TRY(gbti_check_same_schema(&present->schema, &data->schema, error));
+    GBTI_TRY(options->base_margin ? GBT_OK
+                                  : gbti_check_base_margin(&present->objective, data, error));
     if (!booster->model) {
         return gbti_predict_data(booster->start, data, options, out, out_count, error);
     }

@@ -4,6 +4,7 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
                                         gbti_booster_config *next, gbt_error *error) {
     gbt_model *model = booster->model;
     const gbt_model *earlier = model ? model : booster->start;
+    GBTI_TRY(gbti_renew_reserve(booster, error));
     /* The new parameters go on from a model that remembers the present ones. */
     GBTI_TRY(model ? gbti_store_params(model, &booster->config, error) : GBT_OK);
     GBTI_TRY(gbti_begin_config(&booster->heap, params, earlier, next, error));
@@ -64,6 +65,7 @@ GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params
     gbt_error unwanted;
     error = error ? error : &unwanted;
     GBTI_TRY(gbti_begin_call(booster, false, error));
+    bool is_in_pass = gbti_pass_is_under_way(booster);
     gbti_booster_config other;
     memset(&other, 0, sizeof other);
     uint64_t mode = gbti_enter_standard_floats();
@@ -73,12 +75,10 @@ GBT_API gbt_status gbt_booster_set_params(gbt_booster *booster, const gbt_params
         error->status = gbti_try_config(booster, error);
     }
     gbti_restore_floats(mode);
-    bool starts_update = booster->config.updater == GBTI_REFRESH_UPDATER &&
-                         other.updater != GBTI_REFRESH_UPDATER && booster->model;
-    if (gbti_end_call(booster, error) != GBT_OK && swapped) {
+    if (gbti_end_call(booster, error) == GBT_OK) {
+        booster->pass_is_pending = booster->config.updater == GBTI_REFRESH_UPDATER && !is_in_pass;
+    } else if (swapped) {
         gbti_swap_config(booster, &other);
-    } else if (swapped && starts_update) {
-        gbti_make_rounds_the_source(booster);
     }
     gbti_heap_destroy(&other.heap);
     return error->status;

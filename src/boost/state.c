@@ -13,6 +13,7 @@ typedef struct gbti_cache_entry {
     const uint32_t *category_limits;
     uint64_t first_row, total_rows; /* among all ranks' rows */
     size_t trees_in_base_margin;    /* see conventions.c */
+    float *shifted_margins;         /* see folding.c */
 
     /* The back end's copy of it. See cache.c. */
     gbti_heap handle_heap;
@@ -52,7 +53,24 @@ typedef struct gbti_round {
     /* The model as it was before, for cancelling. Of the forest only the counts are used. */
     gbti_forest forest;
     gbti_snapshot snapshot;
+    bool was_trained_on_base_margins;
+    bool began_pass;
 } gbti_round;
+
+typedef struct gbti_rounds {
+    gbti_forest forest;
+    size_t *round_ends;
+    size_t round_count;
+} gbti_rounds;
+
+/* The model's description from before the data that is being attached. See metadata.c. */
+typedef struct gbti_metadata_backup {
+    gbt_attribute *attributes; /* null if there is no backup */
+    size_t attribute_count;
+    gbti_schema schema;
+    bool has_new_schema;
+    gbti_heap schema_heap; /* of the old schema, if there is a new one */
+} gbti_metadata_backup;
 
 /* One way to improve a model by a round. It works on the booster's training data. */
 typedef struct gbti_updater {
@@ -76,12 +94,16 @@ struct gbt_booster {
     const gbt_model *start; /* null once it is no longer needed */
     gbt_model *own_start;   /* the same, if it is the booster's copy */
 
-    /* Null until training data is attached. Intercepts are not folded into its leaves. */
+    /* Null until training data is attached. See folding.c for its intercepts. */
     gbt_model *model;
-    gbti_forest source; /* under process_type=update: the trees to update, in `source_rounds` */
-    size_t *source_round_ends;
-    size_t source_rounds;
+    gbti_heap schema_heap; /* of the model's schema, so that a longer one can replace it */
+    gbti_metadata_backup backup;
+    gbti_rounds source; /* under process_type=update; see update_pass.c */
+    bool pass_is_pending;
+    bool changed_start_trees;     /* by dropout or an update */
+    bool trained_on_base_margins; /* in the last round */
     gbti_position_bias position_bias;
+    bool bias_is_newer;    /* than the model's attribute */
     uint64_t revision;     /* rises when trees or coefficients change that margins may include */
     uint32_t *node_depths; /* scratch */
 
@@ -91,7 +113,6 @@ struct gbt_booster {
 
     /* The data of the last or the present round, and what is open on it. See training.c. */
     gbti_cache_entry *train; /* null while no updater is open */
-    bool trained_on_base_margins;
     gbti_constraints constraints;
     gbti_heap updater_heap, grower_heap;
     gbti_context updater_ctx;

@@ -1,7 +1,5 @@
 /* Opening the updater on the data that the next rounds train on. */
 
-#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
-
 static gbt_status gbti_read_feature_weights(gbt_booster *booster, const char *text,
                                             gbt_error *error) {
     size_t count = booster->config.feature_count;
@@ -26,11 +24,7 @@ static gbt_status gbti_choose_constraints(gbt_booster *booster, const gbt_data *
         const char *text = gbt_model_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
         return text ? gbti_read_feature_weights(booster, text, error) : GBT_OK;
     }
-    if (config->updater == GBTI_REFRESH_UPDATER) {
-        return GBT_OK;
-    }
-    return gbti_set_number_attribute(booster->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE,
-                                     data->feature_weights, config->feature_count, error);
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entry,
@@ -49,6 +43,7 @@ static gbt_status gbti_open_updater(gbt_booster *booster, gbti_cache_entry *entr
     booster->updater_ctx.heap = &booster->updater_heap;
     booster->train = entry;
     GBTI_TRY(gbti_updater_of(config->updater)->open(booster, error));
+    GBTI_TRY(gbti_store_feature_weights(booster, entry->data, error));
     booster->metadata_bytes = gbti_model_metadata_bytes(booster->model) +
                               (config->recorded ? 5 * strlen(config->recorded) : 0);
     return gbti_update_margins(booster, entry, error);
@@ -63,8 +58,6 @@ static gbt_status gbti_train_on(gbt_booster *booster, gbti_cache_entry *entry, g
     gbt_status status = gbti_open_updater(booster, entry, error);
     if (status != GBT_OK) {
         gbti_close_entry(booster, entry);
-        return status;
     }
-    booster->trained_on_base_margins = entry->data->set.base_margin != NULL;
-    return GBT_OK;
+    return status;
 }

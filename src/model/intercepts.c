@@ -54,10 +54,13 @@ static bool gbti_base_scores_differ(const gbt_model *model) {
 
 /* Expectiles have no neutral base score, and every XGBoost that has them reads several
  * intercepts. */
-static bool gbti_needs_folding(const gbt_model *model) {
+static bool gbti_can_fold_intercepts(const gbt_model *model) {
     return !model->coefficients && gbti_base_scores_differ(model) &&
-           gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
-           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
+           gbti_model_link(model) != GBTI_LINK_CUMULATIVE;
+}
+
+static bool gbti_needs_folding(const gbt_model *model) {
+    return gbti_can_fold_intercepts(model) && !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE) &&
            !gbt_model_attribute(model, GBTI_KEEP_INTERCEPTS_ATTRIBUTE);
 }
 
@@ -204,16 +207,18 @@ static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *f
     return fit;
 }
 
-/* Removes the attribute. If that no longer describes the trees, they stay as they are. */
+/* Removes the attribute. If that no longer describes the trees, they stay as they are. After a
+ * failure the model is unchanged. */
 static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute,
                                          gbt_error *error) {
     const char *text = gbt_model_attribute(model, attribute);
-    gbti_model_remove_attribute(model, attribute);
     if (!text || model->coefficients) {
+        gbti_model_remove_attribute(model, attribute);
         return GBT_OK;
     }
     gbti_first_trees first;
     GBTI_TRY(gbti_find_first_trees(model, &first, error));
+    gbti_model_remove_attribute(model, attribute);
     uint64_t mode = gbti_enter_standard_floats();
     bool fit = gbti_parse_originals(text, first.originals, gbti_count_originals(model, &first)) &&
                gbti_originals_fit(model, &first);

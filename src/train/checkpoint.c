@@ -69,11 +69,11 @@ static gbt_status gbti_count_rounds_to_update(const gbt_booster *booster, size_t
     const gbt_params *params = &booster->config.params;
     bool is_default =
         params->num_round == gbt_default_params().num_round && !gbti_was_given(params, "num_round");
-    *rounds = is_default ? booster->source_rounds : (size_t)params->num_round;
-    if (*rounds > booster->source_rounds) {
+    *rounds = is_default ? booster->source.round_count : (size_t)params->num_round;
+    if (*rounds > booster->source.round_count) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "num_round is %zu, but the model to update has %zu rounds", *rounds,
-                         booster->source_rounds);
+                         booster->source.round_count);
     }
     return GBT_OK;
 }

@@ -11,6 +11,10 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_agree_on_options(&booster->ctx, train, options, error));
     GBTI_TRY(gbti_attach_data(booster, train, true, &trainer->train, error));
     trainer->model = booster->model;
+    gbti_drop_metadata_backup(booster);
+    if (booster->pass_is_pending) {
+        gbti_begin_update_pass(booster);
+    }
     GBTI_TRY(gbti_add_validation_sets(trainer, options, error));
     GBTI_TRY(gbti_train_on(booster, trainer->train, error));
     for (size_t i = 0; i < trainer->valid_count; i++) {

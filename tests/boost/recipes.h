@@ -8,7 +8,7 @@
 
 enum {
     ROWS = 300,
-    MOST_MARGINS = ROWS * SAMPLE_CLASSES
+    MAX_MARGINS = ROWS * SAMPLE_CLASSES
 };
 
 typedef enum label_kind {
@@ -80,6 +80,7 @@ static inline void run_on_each_recipe(void (*test)(void), const char *name) {
 }
 
 #define RUN_ON_EACH_RECIPE(test) run_on_each_recipe((test), #test)
+#define RUN_ON(recipe, test) run_on_recipe((recipe), (test), #test)
 #define RUN_ON_REGRESSION(test) run_on_recipe(&recipes[0], (test), #test)
 
 #endif

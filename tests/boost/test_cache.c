@@ -13,8 +13,8 @@ static double rounding(void) {
 
 static void check_predictions(gbt_booster *booster, const gbt_data *data, const sample_table *table,
                               const gbt_predict_options *options) {
-    static float got[MOST_MARGINS * 4];
-    static float want[MOST_MARGINS * 4];
+    static float got[MAX_MARGINS * 4];
+    static float want[MAX_MARGINS * 4];
     size_t count = sizeof got / sizeof *got;
     memset(got, 0, sizeof got);
     memset(want, 0, sizeof want);
@@ -204,6 +204,10 @@ static void detached_data_gives_all_its_memory_back(void) {
     gbt_booster *booster = gbt_booster_create(&params, NULL, NULL);
     attach(booster, train, GBT_FOR_TRAINING);
     boost(booster, train, 1);
+    gbt_booster_detach(booster, train);
+    /* The next attach moves the position bias into an attribute, once. */
+    attach(booster, train, GBT_FOR_TRAINING);
+    score_of(booster, train, NULL);
     gbt_booster_detach(booster, train);
     size_t without_data = counts.live;
     for (int batch = 0; batch < 3; batch++) {

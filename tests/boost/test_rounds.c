@@ -147,10 +147,10 @@ static void the_objectives_own_gradients_give_its_model(void) {
 
 /* With no split, each output's leaf is -eta * sum(g) / sum(h). */
 static void gradients_are_read_row_by_row(void) {
-    static float gradients[MOST_MARGINS];
-    static float hessians[MOST_MARGINS];
-    static float margins[MOST_MARGINS];
-    for (size_t i = 0; i < MOST_MARGINS; i++) {
+    static float gradients[MAX_MARGINS];
+    static float hessians[MAX_MARGINS];
+    static float margins[MAX_MARGINS];
+    for (size_t i = 0; i < MAX_MARGINS; i++) {
         gradients[i] = (float)(i % SAMPLE_CLASSES);
         hessians[i] = 2;
     }
@@ -160,8 +160,8 @@ static void gradients_are_read_row_by_row(void) {
     gbt_update_options given = {.gradients = gradients, .hessians = hessians};
     gbt_predict_options options = {.output = GBT_OUTPUT_MARGIN};
     CHECK(gbt_booster_update(booster, data, &given, NULL) == GBT_OK);
-    CHECK(gbt_booster_predict(booster, data, &options, margins, MOST_MARGINS, NULL) == GBT_OK);
-    for (size_t i = 0; i < MOST_MARGINS; i++) {
+    CHECK(gbt_booster_predict(booster, data, &options, margins, MAX_MARGINS, NULL) == GBT_OK);
+    for (size_t i = 0; i < MAX_MARGINS; i++) {
         CHECK_NEAR(margins[i], -gradients[i] / 2, 0);
     }
     gbt_booster_free(booster);

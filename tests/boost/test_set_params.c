@@ -96,6 +96,63 @@ static void the_rounds_so_far_can_be_refreshed(void) {
     gbt_model_free(start);
 }
 
+static void a_finished_pass_can_be_followed_by_another(void) {
+    const char *refresh = "process_type=update updater=refresh";
+    const char *prune = "process_type=update updater=prune gamma=20";
+    gbt_model *start = trained("num_round=3", train);
+    gbt_model *refreshed = continued(refresh, fresh, start);
+    gbt_model *want = continued(prune, fresh, refreshed);
+    gbt_booster *booster = booster_on(refresh, fresh, start);
+    boost(booster, fresh, 3);
+    set_params(booster, prune);
+    boost(booster, fresh, 3);
+    CHECK(has_model(booster, want));
+    gbt_booster_free(booster);
+    gbt_model_free(want);
+    gbt_model_free(refreshed);
+    gbt_model_free(start);
+}
+
+static void a_pass_that_never_finished_a_round_loses_nothing(void) {
+    gbt_model *want = trained("num_round=4", train);
+    gbt_booster *booster = booster_on("num_round=4", train, NULL);
+    boost(booster, train, 3);
+    set_params(booster, "process_type=update updater=refresh");
+    CHECK(!take_step(booster, train));
+    gbt_booster_cancel_round(booster);
+    set_params(booster, "num_round=4");
+    boost(booster, train, 1);
+    CHECK(has_model(booster, want));
+    gbt_booster_free(booster);
+    gbt_model_free(want);
+}
+
+static void the_kind_of_leaves_is_not_dropped_before_the_first_round(void) {
+    gbt_data *data = gbt_data_create(sample_matrix(&tables[0]), tables[0].classes, NULL, NULL);
+    gbt_booster *booster =
+        booster_on("objective=multi:softprob multi_strategy=multi_output_tree", data, NULL);
+    gbt_params params =
+        params_from("objective=multi:softprob multi_strategy=multi_output_tree tree_method=exact");
+    gbt_error error;
+    gbt_booster_set_params(booster, &params, &error);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "multi_strategy has no effect");
+    gbt_booster_free(booster);
+    gbt_data_free(data);
+}
+
+static void a_cancelled_round_keeps_the_position_bias_of_more_positions(void) {
+    gbt_booster *booster =
+        booster_on(settings_with("lambdarank_num_pair_per_sample=10"), train, NULL);
+    boost(booster, train, 2);
+    set_params(booster, settings_with("lambdarank_num_pair_per_sample=3"));
+    gbt_model *before = gbt_booster_model(booster, NULL, NULL);
+    CHECK(!take_step(booster, train));
+    gbt_booster_cancel_round(booster);
+    CHECK(gbt_model_attribute(before, "gbt.position_bias") && has_model(booster, before));
+    gbt_model_free(before);
+    gbt_booster_free(booster);
+}
+
 static void parameters_can_be_set_before_any_data(void) {
     gbt_params params = params_from("objective=binary:logistic");
     gbt_booster *booster = gbt_booster_create(&params, NULL, NULL);
@@ -146,11 +203,16 @@ static void binned_data_keeps_its_max_bin(void) {
 
 int main(void) {
     const recipe numbers = {"objective=binary:logistic max_depth=3", FLAGS, true};
+    const recipe ranking = {"objective=rank:ndcg lambdarank_unbiased=1", QUERY_GRADES, false};
     RUN_ON_EACH_RECIPE(the_learning_rate_can_change);
     RUN_ON_REGRESSION(the_tree_settings_can_change);
-    run_on_recipe(&numbers, the_tree_method_can_change, "the_tree_method_can_change");
-    run_on_recipe(&numbers, an_objectives_setting_can_change, "an_objectives_setting_can_change");
+    RUN_ON(&numbers, the_tree_method_can_change);
+    RUN_ON(&numbers, an_objectives_setting_can_change);
     RUN_ON_REGRESSION(the_rounds_so_far_can_be_refreshed);
+    RUN_ON_REGRESSION(a_finished_pass_can_be_followed_by_another);
+    RUN_ON_REGRESSION(a_pass_that_never_finished_a_round_loses_nothing);
+    RUN_ON_REGRESSION(the_kind_of_leaves_is_not_dropped_before_the_first_round);
+    RUN_ON(&ranking, a_cancelled_round_keeps_the_position_bias_of_more_positions);
     RUN_ON_REGRESSION(parameters_can_be_set_before_any_data);
     RUN_ON_REGRESSION(refused_parameters_leave_the_old_ones);
     RUN_ON_REGRESSION(binned_data_keeps_its_max_bin);

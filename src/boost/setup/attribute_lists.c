@@ -34,7 +34,8 @@ static gbt_status gbti_set_number_attribute(gbt_model *model, const char *attrib
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_append_number(&buffer, numbers[i], error));
     }
-    if (buffer.text) {
+    const char *stored = gbt_model_attribute(model, attribute);
+    if (buffer.text && !(stored && gbti_same_string(stored, buffer.text))) {
         GBTI_TRY(gbti_model_set_attribute(model, attribute, buffer.text, error));
     }
     gbti_free(&model->heap, buffer.text);

@@ -96,6 +96,11 @@ static gbt_status gbti_begin_config(gbti_heap *outer, const gbt_params *params,
     config->heap = gbti_heap_within(outer);
     GBTI_TRY(gbti_check_stamp(params, error));
     GBTI_TRY(gbti_resolve_params_from(params, earlier, &config->params, error));
+    if (earlier && earlier->objective.outputs > 1 &&
+        !gbti_same_string(params->multi_strategy, config->params.multi_strategy)) {
+        /* It was reset for being inherited and without effect, but the kind of leaves must stay. */
+        GBTI_TRY(gbti_resolve_params(params, &config->params, error));
+    }
     GBTI_TRY(gbti_copy_borrowed_lists(config, error));
     gbti_list_choices(&config->params, config->chosen);
     config->updater = gbti_choose_updater(config);

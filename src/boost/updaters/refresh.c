@@ -32,7 +32,7 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_refresh *ref
 
 static gbt_status gbti_check_updatable(const gbt_booster *booster, bool prunes_first,
                                        gbt_error *error) {
-    const gbti_forest *source = &booster->source;
+    const gbti_forest *source = gbti_trees_to_update(booster);
     for (size_t i = 0; i < source->tree_count; i++) {
         const gbti_tree *tree = &source->trees[i];
         if (tree->weight != 1 || tree->leaf_size != 1 || tree->node_count > 1u << FLT_MANT_DIG) {
@@ -131,12 +131,12 @@ static gbt_status gbti_refresh_last_tree(gbt_booster *booster, gbti_heap *heap,
 static gbt_status gbti_count_source_trees(const gbt_booster *booster, size_t *count,
                                           gbt_error *error) {
     const gbt_model *model = booster->model;
-    if (model->round_count == booster->source_rounds) {
+    if (model->round_count == booster->source.round_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "process_type=update has been through all %zu rounds of the model",
-                         booster->source_rounds);
+                         booster->source.round_count);
     }
-    *count = booster->source_round_ends[model->round_count] - model->forest.tree_count;
+    *count = booster->source.round_ends[model->round_count] - model->forest.tree_count;
     return GBT_OK;
 }
 
@@ -154,7 +154,7 @@ static gbt_status gbti_apply_updaters_to_tree(gbt_booster *booster, gbti_heap *s
 static gbt_status gbti_step_refresh(gbt_booster *booster, bool *done, gbt_error *error) {
     gbt_model *model = booster->model;
     *done = true;
-    GBTI_TRY(gbti_model_copy_tree(model, &booster->source, model->forest.tree_count, error));
+    GBTI_TRY(gbti_model_copy_tree(model, &booster->source.forest, model->forest.tree_count, error));
     gbti_heap scratch = gbti_heap_within(&booster->heap);
     gbt_status status = gbti_apply_updaters_to_tree(booster, &scratch, error);
     gbti_heap_destroy(&scratch);
