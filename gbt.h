@@ -299,13 +299,6 @@
  *   formats/dump/parts.c
  *   formats/dump/dump.c
  *   collective/mpi.c
- *   cpu/objective/vector_maths.c
- *   cpu/objective/sum_terms.c
- *   cpu/objective/gather_rows.c
- *   cpu/objective/ranking.c
- *   cpu/objective/survival.c
- *   cpu/objective/gradients.c
- *   cpu/objective/evaluate.c
  *   bins/cuts/column_view.c
  *   bins/cuts/column_strips.c
  *   bins/cuts/column_stats.c
@@ -328,6 +321,18 @@
  *   predict/binned.c
  *   serve/model_input.c
  *   serve/data.c
+ *   backend/training.c
+ *   cpu/objective/vector_maths.c
+ *   cpu/objective/sum_terms.c
+ *   cpu/objective/gather_rows.c
+ *   cpu/objective/ranking.c
+ *   cpu/objective/survival.c
+ *   cpu/objective/gradients.c
+ *   cpu/objective/evaluate.c
+ *   cpu/objective/label_checks.c
+ *   cpu/objective/signed_labels.c
+ *   cpu/objective/label_order.c
+ *   cpu/objective/intercept.c
  *   cpu/hist/kernels/row_partition.c
  *   cpu/hist/kernels/partition.c
  *   cpu/hist/kernels/histogram_arithmetic.c
@@ -361,11 +366,6 @@
  *   params/from_model.c
  *   params/check.c
  *   params/get.c
- *   cpu/objective/label_checks.c
- *   cpu/objective/signed_labels.c
- *   cpu/objective/label_order.c
- *   cpu/objective/intercept.c
- *   backend/training.c
  *   boost/setup/attribute_lists.c
  *   boost/setup/config.c
  *   boost/setup/agreement.c
@@ -376,19 +376,19 @@
  *   boost/setup/tree_config.c
  *   boost/setup/param_record.c
  *   boost/setup/continuation.c
- *   boost/clock.c
- *   boost/state.c
- *   boost/value_checks.c
- *   boost/data_attributes.c
- *   boost/conventions.c
- *   boost/position_bias.c
- *   boost/snapshot.c
- *   boost/tree_sampling.c
- *   boost/model_reserve.c
- *   boost/folding.c
- *   boost/cache.c
- *   boost/metadata.c
- *   boost/update_pass.c
+ *   boost/state/clock.c
+ *   boost/state/types.c
+ *   boost/state/value_checks.c
+ *   boost/state/data_attributes.c
+ *   boost/state/conventions.c
+ *   boost/state/position_bias.c
+ *   boost/state/snapshot.c
+ *   boost/state/tree_sampling.c
+ *   boost/state/model_reserve.c
+ *   boost/state/folding.c
+ *   boost/state/cache.c
+ *   boost/state/metadata.c
+ *   boost/state/update_pass.c
  *   boost/begin.c
  *   boost/attach.c
  *   boost/training.c
@@ -3398,20 +3398,23 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_co
 
 /* The table of objectives, and their gradients and hessians.
  *
- * To add an objective whose loss depends on one margin and one label, edit only this file:
+ * To add an objective whose loss depends on one margin and one label, change this one source file:
  *
- *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT. Metrics have the
+ *      same prefix, so the two need different names.
  *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
  *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
  *      of the labels, the intercept and the link, for the CPU and the GPU alike.
- *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *      GBTI_INTERCEPT_MEAN suits most losses; a Newton step needs a hessian that stays away from 0.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy. If the hessian vanishes
+ *      far from the label, no split reaches min_child_weight on large labels; bound it from below.
  *
  * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
  * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
  * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
  * pointers.
  *
- * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
+ * docs/architecture.md lists the tests and the docs that go with it. */
 
 enum {
     GBTI_SQUARED_ERROR,
@@ -3940,7 +3943,7 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
 
 /* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * To add such a metric, edit only this file:
+ * To add such a metric, change this one source file:
  *
  *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
  *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
@@ -3950,8 +3953,8 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
  *   4. If the result is a function of the mean, as the root is in rmse, add that to
  *      gbti_metric_value.
  *
- * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
- * tests/gpu/tasks.c and to docs/objectives.md. */
+ * Write the arithmetic as the top of rules/objective/objectives.h says. docs/architecture.md lists
+ * the tests and the docs that go with it. */
 
 enum {
     GBTI_RMSE,
@@ -7084,7 +7087,7 @@ static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
 typedef struct gbti_packed_bins {
     size_t rows;
 
-    uint8_t *cells; /* null if the table is sparse */
+    uint8_t *dense; /* null if the table is sparse */
     size_t row_bytes;
     uint32_t index_bytes;
 
@@ -7095,7 +7098,7 @@ typedef struct gbti_packed_bins {
 /* For a dense table. */
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
-    const uint8_t *bytes = table->cells + row * table->row_bytes;
+    const uint8_t *bytes = table->dense + row * table->row_bytes;
     return table->index_bytes == 1 ? bytes[feature]
                                    : ((const uint16_t *)(const void *)bytes)[feature];
 }
@@ -7475,14 +7478,14 @@ typedef struct gbti_backend {
     gbt_status (*finish_tree)(void *grower, gbti_grown_tree *tree, gbt_error *error);
 
     /* Finds the first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the
-     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null limits
-     * make every feature numeric. */
+     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null
+     * limits make every feature numeric. */
     gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
                                    const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
-    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact, refresh
-     * and linear updaters work on them directly, and never call `bin`. */
+    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact,
+     * refresh and linear updaters work on them directly, and never call `bin`. */
     gbti_gradient_pair *(*host_gradients)(void *dataset);
     float *(*host_margins)(void *dataset);
 } gbti_backend;
@@ -7502,12 +7505,12 @@ GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
  *
  * All pointers are to host memory. After a failure, only `close` and `peak_bytes` are called. */
 
-typedef struct gbti_row_fork {
+typedef struct gbti_keeper_split {
     uint32_t parent;
     uint32_t left; /* the right child is left + 1 */
     uint32_t feature;
     const uint8_t *goes_right; /* 1 or 0 for each bin of the feature, and then for missing */
-} gbti_row_fork;
+} gbti_keeper_split;
 
 typedef struct gbti_row_keeper {
     /* Sets `needed` if the training set is too large for the device's full back end. */
@@ -7527,17 +7530,18 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row in node 0. The gradients are quantised to whole numbers, output-major, and 0
      * for rows outside the sample. */
-    gbt_status (*plant)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
+    gbt_status (*init_root)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
 
     /* Node ids are assigned in order, so the last split's right child has the highest id. */
-    gbt_status (*split)(void *state, const gbti_row_fork *splits, size_t count, gbt_error *error);
+    gbt_status (*apply_splits)(void *state, const gbti_keeper_split *splits, size_t count,
+                               gbt_error *error);
 
     /* Writes the histograms of `nodes` one after another, each laid out as bins/bins.h
      * describes. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *out,
-                      gbt_error *error);
+    gbt_status (*build_histograms)(void *state, const uint32_t *nodes, size_t count,
+                                   gbti_gradient_sum *out, gbt_error *error);
 
-    gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
+    gbt_status (*read_positions)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
 
 /* Defined by gbt_hip.hip. */
@@ -15637,8 +15641,7 @@ static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table
 
 /* Lists the columns of a role in the order of their places. `order` has room for all columns. */
 static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_loader *loader,
-                                    gbt_role role, size_t *order) {
-    gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
+                                    gbti_part part, const char *key, size_t *order) {
     size_t count = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
         if (loader->columns[i].part == part) {
@@ -15649,7 +15652,7 @@ static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_lo
     if (count == 0) {
         return;
     }
-    gbti_attribute_put_key(writer, gbti_role_keys[role]);
+    gbti_attribute_put_key(writer, key);
     for (size_t i = 0; i < count; i++) {
         gbti_attribute_put(writer, i > 0 ? "," : "[");
         if (loader->columns[order[i]].name) {
@@ -15687,10 +15690,11 @@ static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
-        gbti_attribute_put_role(&writer, loader, (gbt_role)role, order);
+        gbti_attribute_put_role(&writer, loader, (gbti_part)role, gbti_role_keys[role], order);
     }
     if (!loader->columns[0].name) {
-        gbti_attribute_put_role(&writer, loader, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_role(&writer, loader, GBTI_PART_NONE, gbti_role_keys[GBT_ROLE_IGNORED],
+                                order);
         gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
         gbti_attribute_put_count(&writer, loader->column_count);
     }
@@ -16104,7 +16108,7 @@ static void gbti_remove_id_values(gbt_table *table, const unsigned char *is_id, 
     gbti_remove_marked(table->schema.features, sizeof(gbt_feature), 1, x->columns, is_id);
     table->schema.feature_count -= count;
     x->columns -= count;
-    if (x->layout == GBT_LAYOUT_DENSE) {
+    if (blocks->floats && x->layout == GBT_LAYOUT_DENSE) {
         *x = gbt_dense(blocks->floats[0], x->rows, x->columns);
     }
 }
@@ -19046,8 +19050,8 @@ static bool gbti_is_several_columns(const gbti_csv_sample *sample, size_t top, g
     }
     gbti_bytes first = gbti_trim(gbti_record_text(&sample->rows[top]));
     gbti_bytes last = gbti_trim(gbti_record_text(&sample->rows[sample->row_count - 1]));
-    bool named =
-        gbti_known_names(sample->loader) && gbti_bytes_equal(first, known->features[0].name);
+    bool named = known && gbti_known_names(sample->loader) &&
+                 gbti_bytes_equal(first, known->features[0].name);
     return !named && runs.first_width > 1 && runs.numbers > 0 && !gbti_is_number_or_time(last);
 }
 
@@ -31257,869 +31261,6 @@ GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
 
 #endif
 
-/* ======== cpu/objective/vector_maths.c ======== */
-
-/* exp, sigmoid and softmax of eight floats at a time, with the same bits as rules/maths/maths.h. */
-
-#ifdef GBTI_HAS_AVX2
-
-#define GBTI_FLOAT_LANES 8
-
-GBTI_AVX2 static inline __m256d gbti_mul_add_x4(__m256d a, __m256d b, double c) {
-    return _mm256_add_pd(_mm256_mul_pd(a, b), _mm256_set1_pd(c));
-}
-
-GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
-    const __m256d rounder = _mm256_set1_pd(0x1.8p52);
-    __m256d x = _mm256_cvtps_pd(values);
-    __m256d shifted = _mm256_add_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)), rounder);
-    __m256d k = _mm256_round_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)),
-                                _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
-    __m256d r = _mm256_sub_pd(x, _mm256_mul_pd(k, _mm256_set1_pd(GBTI_LN2)));
-    __m256d square = _mm256_mul_pd(r, r);
-    __m256d even = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 40320), 1.0 / 720);
-    __m256d odd = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 362880), 1.0 / 5040);
-    even = gbti_mul_add_x4(square, even, 1.0 / 24);
-    odd = gbti_mul_add_x4(square, odd, 1.0 / 120);
-    even = gbti_mul_add_x4(square, even, 1.0 / 2);
-    odd = gbti_mul_add_x4(square, odd, 1.0 / 6);
-    even = gbti_mul_add_x4(square, even, 1);
-    odd = gbti_mul_add_x4(square, odd, 1);
-    __m256i exponent = _mm256_add_epi64(_mm256_castpd_si256(shifted), _mm256_set1_epi64x(1023));
-    __m256d power = _mm256_castsi256_pd(_mm256_slli_epi64(exponent, 52));
-    return _mm256_cvtpd_ps(_mm256_mul_pd(_mm256_add_pd(_mm256_mul_pd(r, odd), even), power));
-}
-
-/* The limit is the first operand, since min and max return the second if it is NaN. */
-GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
-    return _mm256_max_ps(_mm256_set1_ps(lower), values);
-}
-
-GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float upper) {
-    return _mm256_min_ps(_mm256_set1_ps(upper), values);
-}
-
-GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
-    __m256 x = gbti_at_mostf_x8(gbti_at_leastf_x8(values, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
-    return _mm256_set_m128(gbti_expf_in_range_x4(_mm256_extractf128_ps(x, 1)),
-                           gbti_expf_in_range_x4(_mm256_castps256_ps128(x)));
-}
-
-GBTI_AVX2 static inline __m256 gbti_sigmoidf_x8(__m256 x) {
-    const __m256 one = _mm256_set1_ps(1);
-    __m256 negated = _mm256_sub_ps(_mm256_setzero_ps(), x);
-    __m256 exps = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
-    return _mm256_div_ps(one, _mm256_add_ps(exps, one));
-}
-
-/* One output's margins of eight rows. */
-GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t stride) {
-    return _mm256_setr_ps(first[0], first[stride], first[2 * stride], first[3 * stride],
-                          first[4 * stride], first[5 * stride], first[6 * stride],
-                          first[7 * stride]);
-}
-
-/* gbti_softmax of eight rows, without the division. Writes the exponentials of class i to the eight
- * floats at exps[i * stride], and returns the rows' totals. */
-GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
-                                                    float *exps, size_t stride) {
-    __m256 largest = gbti_load_strided_x8(margins, classes);
-    for (size_t i = 0; i < classes; i++) {
-        __m256 column = gbti_load_strided_x8(margins + i, classes);
-        _mm256_storeu_ps(exps + i * stride, column);
-        largest = _mm256_max_ps(column, largest);
-    }
-    __m256d low = _mm256_setzero_pd();
-    __m256d high = _mm256_setzero_pd();
-    for (size_t i = 0; i < classes; i++) {
-        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(exps + i * stride), largest));
-        _mm256_storeu_ps(exps + i * stride, column);
-        low = _mm256_add_pd(low, _mm256_cvtps_pd(_mm256_castps256_ps128(column)));
-        high = _mm256_add_pd(high, _mm256_cvtps_pd(_mm256_extractf128_ps(column, 1)));
-    }
-    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
-}
-
-#endif
-
-/* ======== cpu/objective/sum_terms.c ======== */
-
-/* Sums losses and weights exactly, over all threads and ranks. */
-
-/* About the fewest values (rows x outputs) that are worth waking a thread for. */
-#define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
-
-/* A multiple of eight, so that only the last range leaves rows to scalar code. */
-static size_t gbti_rows_per_range(const gbti_objective_config *config) {
-    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)config->outputs * 8) * 8;
-}
-
-typedef struct gbti_term_sums {
-    gbti_sum loss, weight;
-} gbti_term_sums;
-
-/* Writes the terms of `count` items, from `first` on. */
-typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
-                               gbti_weighted_loss *out);
-
-typedef struct gbti_sum_loop {
-    gbti_terms_job job;
-    const void *context;
-    gbti_term_sums *sums; /* per worker */
-} gbti_sum_loop;
-
-/* The address that an exact sum adds a term to depends on the term's value, which would stall the
- * computing of the next. So terms are computed in batches, and then added. */
-#define GBTI_TERMS_PER_BATCH 128
-
-static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_sum_loop *loop = (const gbti_sum_loop *)context;
-    gbti_term_sums *sums = &loop->sums[worker];
-    gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
-    size_t unit_weights = 0;
-    for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
-        size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
-        loop->job(loop->context, first, count, batch);
-        for (size_t i = 0; i < count; i++) {
-            gbti_sum_add(&sums->loss, batch[i].loss);
-            if (batch[i].weight == 1) {
-                unit_weights++;
-            } else {
-                gbti_sum_add(&sums->weight, batch[i].weight);
-            }
-        }
-    }
-    gbti_sum_add(&sums->weight, (double)unit_weights);
-}
-
-static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
-                                 gbti_terms_job job, const void *context,
-                                 gbti_weighted_loss *totals, gbt_error *error) {
-    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
-    gbti_term_sums *sums = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
-    gbti_sum_loop loop = {job, context, sums};
-    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &loop);
-    for (size_t worker = 1; worker < workers; worker++) {
-        gbti_sum_merge(&sums->loss, &sums[worker].loss);
-        gbti_sum_merge(&sums->weight, &sums[worker].weight);
-    }
-    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, &sums->loss, 2, error));
-    totals->loss = gbti_sum_value(&sums->loss);
-    totals->weight = gbti_sum_value(&sums->weight);
-    gbti_free(ctx->heap, sums);
-    return GBT_OK;
-}
-
-/* ======== cpu/objective/gather_rows.c ======== */
-
-/* Gathers all ranks' labels, weights and margins on every rank. This is for results that cannot be
- * summed over ranks, such as those that need all rows sorted. */
-
-/* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
- * number. */
-static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **values, size_t *count,
-                                     gbt_error *error) {
-    gbti_gathered all = {NULL, NULL};
-    size_t size = *values ? *count * sizeof **values : 0;
-    GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, *values, size, &all, error));
-    *count = (size_t)all.starts[gbti_comm_size(ctx->comm)] / sizeof **values;
-    *values = *count > 0 ? (const float *)(const void *)all.bytes : NULL;
-    return GBT_OK;
-}
-
-/* Replaces this rank's `info` and `margins` with those of all ranks, without query ids or upper
- * bounds. `margins` may be null. The copies are allocated on the context's heap. */
-static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
-                                  const float **margins, gbt_error *error) {
-    if (gbti_comm_size(ctx->comm) == 1) {
-        return GBT_OK;
-    }
-    info->label_upper = NULL;
-    info->query_starts = NULL;
-    info->by_label = NULL;
-    size_t label_count = info->rows * info->label_columns;
-    size_t weight_count = info->rows;
-    size_t margin_count = info->rows * outputs;
-    GBTI_TRY(gbti_gather_floats(ctx, &info->labels, &label_count, error));
-    GBTI_TRY(gbti_gather_floats(ctx, &info->weights, &weight_count, error));
-    info->rows = label_count / info->label_columns;
-    if (info->rows > GBTI_MAX_ROWS) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "an area under a curve, a custom metric or the labels' quantiles need all "
-                         "%zu rows on each rank, which takes at most %u",
-                         info->rows, GBTI_MAX_ROWS);
-    }
-    return margins ? gbti_gather_floats(ctx, margins, &margin_count, error) : GBT_OK;
-}
-
-/* ======== cpu/objective/ranking.c ======== */
-
-/* LambdaRank's gradients on the CPU, by rules/objective/lambdarank.h. A thread takes whole
- * queries. */
-
-static size_t gbti_queries_per_range(const gbti_meta_info *info) {
-    size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
-    return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
-}
-
-/* One thread's scratch memory, sized for the longest query. */
-typedef struct gbti_query_scratch {
-    gbti_row_sorter sorter;
-    gbti_lambdarank_row *ranked;
-    uint32_t *ranks;           /* reuses the sorter's spare keys */
-    gbti_lambda_sums *lambdas; /* by rank */
-    gbti_sum *costs;           /* laid out as the position bias is */
-} gbti_query_scratch;
-
-typedef struct gbti_ranking {
-    const gbti_objective_config *objective;
-    const gbti_meta_info *info;
-    gbti_position_bias bias;
-    uint64_t rng_key;
-    const float *margins;
-    gbti_gradient_pair *out;
-    gbti_query_scratch *scratch; /* per worker */
-} gbti_ranking;
-
-static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
-                                  const gbti_query_scratch *scratch) {
-    uint32_t first = gbti_query_start(work->info, index);
-    uint32_t count = gbti_query_size(work->info, index);
-    const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
-    gbti_lambdarank_row *ranked = scratch->ranked;
-    for (uint32_t rank = 0; rank < count; rank++) {
-        ranked[rank] =
-            gbti_lambdarank_row_at(work->objective, work->info, work->margins, rows, rank);
-        scratch->ranks[rows[rank] - first] = rank;
-        if (rank > 0) {
-            ranked[rank].hits += ranked[rank - 1].hits;
-            ranked[rank].reciprocals += ranked[rank - 1].reciprocals;
-        }
-    }
-    return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
-}
-
-/* Sums the lambdas of a query's pairs for each row, and returns their total. */
-static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
-                                       gbti_lambda_sums *lambdas) {
-    int64_t total = 0;
-    memset(lambdas, 0, query.count * sizeof *lambdas);
-    for (uint32_t rank = 0; rank < query.count; rank++) {
-        gbti_pair_sampler sampler =
-            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->rng_key);
-        for (uint32_t i = 0; i < sampler.count; i++) {
-            uint32_t other_rank = gbti_paired_rank(work->info, &query, &sampler, i);
-            gbti_pair_lambda pair;
-            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, other_rank, rank,
-                                         &pair)) {
-                lambdas[pair.better].g -= pair.lambda;
-                lambdas[pair.better].h += pair.h;
-                lambdas[pair.better].clicked_cost += pair.clicked_cost;
-                lambdas[pair.worse].g += pair.lambda;
-                lambdas[pair.worse].h += pair.h;
-                lambdas[pair.worse].unclicked_cost += pair.unclicked_cost;
-                total += pair.lambda;
-            }
-        }
-    }
-    return total;
-}
-
-static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_ranking *work = (const gbti_ranking *)context;
-    const gbti_query_scratch *scratch = &work->scratch[worker];
-    for (size_t index = begin; index < end; index++) {
-        gbti_query query = gbti_rank_query(work, index, scratch);
-        int64_t total = gbti_accumulate_lambdas(work, query, scratch->lambdas);
-        double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
-        for (size_t position = 0; position < query.count; position++) {
-            gbti_lambda_sums lambdas = scratch->lambdas[query.ranks[position]];
-            work->out[query.first + position] = gbti_lambda_gradient(lambdas, scale);
-            if (position < work->bias.positions) {
-                gbti_sum *costs = scratch->costs + 2 * position;
-                gbti_sum_add(&costs[0], gbti_position_cost(&query, lambdas.clicked_cost));
-                gbti_sum_add(&costs[1], gbti_position_cost(&query, lambdas.unclicked_cost));
-            }
-        }
-    }
-}
-
-static gbt_status gbti_alloc_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
-                                           gbti_query_scratch *scratch, gbt_error *error) {
-    GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
-    scratch->ranks = scratch->sorter.spare.keys;
-    GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_CALLOC(heap, scratch->lambdas, longest, error));
-    return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
-}
-
-/* The job's heap is a scratch heap. */
-static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
-                                          gbti_gradient_pair *out, gbt_error *error) {
-    const gbti_context *ctx = &job->ctx;
-    const gbti_meta_info *info = &job->dataset->info;
-    uint64_t rng_key = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
-                                         gbti_comm_first_row(ctx->comm));
-    gbti_ranking work = {&job->objective, info, job->position_bias, rng_key, margins, out, NULL};
-    size_t queries = gbti_query_count(info);
-    size_t grain = gbti_queries_per_range(info);
-    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
-    size_t longest = gbti_longest_query(info);
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
-    for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_alloc_query_scratch(ctx->heap, longest, work.bias.positions,
-                                          &work.scratch[worker], error));
-    }
-    gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
-    gbti_sum *costs = work.scratch[0].costs;
-    size_t cost_count = 2 * work.bias.positions;
-    for (size_t worker = 1; worker < workers; worker++) {
-        for (size_t i = 0; i < cost_count; i++) {
-            gbti_sum_merge(&costs[i], &work.scratch[worker].costs[i]);
-        }
-    }
-    if (cost_count > 0) {
-        GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
-    }
-    gbti_update_position_bias(&job->objective, costs, job->position_bias);
-    return GBT_OK;
-}
-
-/* ======== cpu/objective/survival.c ======== */
-
-/* Cox regression's gradients and loss on the CPU, by rules/objective/cox.h. */
-
-#define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
-
-typedef enum gbti_cox_step {
-    GBTI_ADD_RISKS,
-    GBTI_ADD_HAZARDS,
-    GBTI_WRITE_GRADIENTS
-} gbti_cox_step;
-
-typedef struct gbti_cox_work {
-    const gbti_context *ctx;
-    gbti_cox_step step;
-    gbti_gradient_pair *out;
-    gbti_cox cox;
-} gbti_cox_work;
-
-static void gbti_run_cox_blocks(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_cox_work *work = (const gbti_cox_work *)context;
-    (void)worker;
-    for (size_t block = begin; block < end; block++) {
-        if (work->step == GBTI_ADD_RISKS) {
-            gbti_cox_add_risks(&work->cox, block);
-        } else if (work->step == GBTI_ADD_HAZARDS) {
-            gbti_cox_add_hazards(&work->cox, block);
-        } else {
-            gbti_cox_gradients(&work->cox, block, work->out);
-        }
-    }
-}
-
-static void gbti_run_cox_step(gbti_cox_work *work, gbti_cox_step step) {
-    work->step = step;
-    gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
-                      GBTI_COX_BLOCKS_PER_RANGE, gbti_run_cox_blocks, work);
-}
-
-static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
-                                gbti_weighted_loss *out) {
-    for (size_t i = 0; i < count; i++) {
-        out[i] = gbti_cox_block_loss((const gbti_cox *)context, first + i);
-    }
-}
-
-/* Sums the risk sets. Here and below, the context's heap is a scratch heap. */
-static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
-                                const float *margins, gbti_cox_work *work, gbt_error *error) {
-    gbti_cox *cox = &work->cox;
-    work->ctx = ctx;
-    cox->info = *info;
-    cox->margins = margins;
-    cox->places = GBTI_NEW(ctx->heap, gbti_cox_row, info->rows);
-    cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
-    if (!cox->places || !cox->blocks) {
-        return gbti_out_of_memory(ctx->heap, error);
-    }
-    gbti_run_cox_step(work, GBTI_ADD_RISKS);
-    gbti_cox_join_risks(cox);
-    return GBT_OK;
-}
-
-static gbt_status gbti_gradients_by_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
-                                              const float *margins, gbti_gradient_pair *out,
-                                              gbt_error *error) {
-    gbti_cox_work work;
-    work.out = out;
-    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
-    gbti_run_cox_step(&work, GBTI_ADD_HAZARDS);
-    gbti_cox_join_hazards(&work.cox);
-    gbti_run_cox_step(&work, GBTI_WRITE_GRADIENTS);
-    return GBT_OK;
-}
-
-static gbt_status gbti_total_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
-                                       const float *margins, gbti_weighted_loss *totals,
-                                       gbt_error *error) {
-    gbti_cox_work work;
-    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
-    return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
-                          gbti_fill_cox_terms, &work.cox, totals, error);
-}
-
-/* ======== cpu/objective/gradients.c ======== */
-
-/* Gradients on the CPU. The AVX2 kernels return the same bits as gbti_row_gradients. */
-
-typedef struct gbti_gradient_work {
-    const gbti_objective_config *objective;
-    const gbti_meta_info *info;
-    const float *margins;    /* row-major */
-    gbti_gradient_pair *out; /* output-major */
-} gbti_gradient_work;
-
-#ifdef GBTI_HAS_AVX2
-
-GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, size_t row) {
-    return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
-}
-
-/* The row weights, times scale_pos_weight where the label is 1. */
-GBTI_AVX2 static inline __m256 gbti_class_weighted_x8(gbti_gradient_work work, size_t row,
-                                                      __m256 labels) {
-    const __m256 one = _mm256_set1_ps(1);
-    __m256 class_weights = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
-                                            _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
-    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), class_weights);
-}
-
-GBTI_AVX2 static inline void gbti_store_weighted_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
-                                                    __m256 weights) {
-    __m256 nonzero = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
-    g = _mm256_and_ps(_mm256_mul_ps(g, weights), nonzero);
-    h = _mm256_and_ps(_mm256_mul_ps(h, weights), nonzero);
-    __m256 low = _mm256_unpacklo_ps(g, h);
-    __m256 high = _mm256_unpackhi_ps(g, h);
-    _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
-    _mm256_storeu_ps(&out[4].g, _mm256_permute2f128_ps(low, high, 0x31));
-}
-
-GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m256 p, __m256 labels,
-                                                   float hessian_factor, __m256 weights) {
-    __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
-    __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(hessian_factor), p), rest);
-    gbti_store_weighted_x8(out, _mm256_sub_ps(p, labels),
-                           gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY), weights);
-}
-
-GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
-                                              size_t end) {
-    const gbti_gradient_work work = *shared;
-    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
-        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
-        gbti_store_weighted_x8(work.out + row, residuals, _mm256_set1_ps(1),
-                               gbti_class_weighted_x8(work, row, labels));
-    }
-}
-
-GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_t begin,
-                                         size_t end) {
-    const gbti_gradient_work work = *shared;
-    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
-        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
-        gbti_store_entropy_x8(work.out + row, p, labels, 1,
-                              gbti_class_weighted_x8(work, row, labels));
-    }
-}
-
-/* The exponentials are stored in `out` until the gradients replace them. */
-GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
-                                        size_t end) {
-    const gbti_gradient_work work = *shared;
-    size_t classes = work.objective->outputs;
-    size_t rows = work.info->rows;
-    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
-        __m256 weights = gbti_row_weights_x8(work.info, row);
-        __m256 totals =
-            gbti_softmax_exps_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
-        for (size_t i = 0; i < classes; i++) {
-            gbti_gradient_pair *out = work.out + i * rows + row;
-            __m256 is_label = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
-            gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
-                                  _mm256_and_ps(is_label, _mm256_set1_ps(1)), 2, weights);
-        }
-    }
-}
-
-/* Returns the first row that is left for the scalar code. An objective gets a kernel only by its
- * loss, never by its link. */
-static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
-    const gbti_objective_config *config = work->objective;
-    const gbti_objective *objective = gbti_objective_of(config->kind);
-    bool logistic = gbti_has_logistic_loss(config->kind);
-    end -= (end - begin) % GBTI_FLOAT_LANES;
-    if (objective->multiclass) {
-        gbti_softmax_avx2(work, begin, end);
-    } else if (config->outputs == 1 && logistic) {
-        gbti_logistic_avx2(work, begin, end);
-    } else if (config->outputs == 1 && config->kind == GBTI_SQUARED_ERROR) {
-        gbti_squared_error_avx2(work, begin, end);
-    } else {
-        return begin;
-    }
-    return end;
-}
-
-#endif
-
-static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_gradient_work *shared = (const gbti_gradient_work *)context;
-    (void)worker;
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        begin = gbti_gradients_avx2(shared, begin, end);
-    }
-#endif
-    const gbti_gradient_work work = *shared;
-    for (size_t row = begin; row < end; row++) {
-        gbti_row_gradients(work.objective, work.info, row,
-                           work.margins + row * work.objective->outputs, work.out + row,
-                           work.info->rows);
-    }
-}
-
-/* Every thread gets some rows, so that a short table's gradients are in the cache of the thread
- * that quantises them. */
-static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
-    size_t rows = work->info->rows;
-    gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
-    size_t rows_per_thread = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(rows_per_thread, gbti_rows_per_range(work->objective)),
-                      gbti_gradients_of_rows, work);
-}
-
-/* One output of an objective whose loss is smoothed; see rules/objective/residual_scale.h. */
-typedef struct gbti_smoothing {
-    const gbti_gradient_work *work;
-    uint32_t output;
-    double residual_scale;
-} gbti_smoothing;
-
-static void gbti_fill_residual_scale_terms(const void *context, size_t first, size_t count,
-                                           gbti_weighted_loss *out) {
-    const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
-    gbti_gradient_work work = *smoothing->work;
-    for (size_t row = first; row < first + count; row++) {
-        double residual =
-            gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
-        *out++ = gbti_residual_scale_terms(residual, gbti_row_weight(work.info, row));
-    }
-}
-
-static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
-    gbti_smoothing smoothing = *(const gbti_smoothing *)context;
-    gbti_gradient_work work = *smoothing.work;
-    gbti_gradient_pair *out = work.out + smoothing.output * work.info->rows;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
-        double residual =
-            gbti_residual(work.objective, work.info, work.margins, row, smoothing.output);
-        out[row] =
-            gbti_smoothed_gradient(work.objective, smoothing.output, residual,
-                                   gbti_row_weight(work.info, row), smoothing.residual_scale);
-    }
-}
-
-static gbt_status gbti_gradients_by_residual_scale(const gbti_context *ctx,
-                                                   const gbti_gradient_work *work,
-                                                   gbt_error *error) {
-    size_t rows = work->info->rows;
-    for (uint32_t output = 0; output < work->objective->outputs; output++) {
-        gbti_smoothing smoothing = {work, output, 0};
-        gbti_weighted_loss totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_residual_scale_terms,
-                                &smoothing, &totals, error));
-        smoothing.residual_scale = gbti_residual_scale_of(totals);
-        gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
-    }
-    return GBT_OK;
-}
-
-/* The job's heap is a scratch heap. */
-static gbt_status gbti_gradients_by_shape(const gbti_job *job, uint32_t round, const float *margins,
-                                          gbti_gradient_pair *out, gbt_error *error) {
-    gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
-    switch (gbti_objective_of(job->objective.kind)->shape) {
-    case GBTI_BY_RESIDUAL_SCALE:
-        return gbti_gradients_by_residual_scale(&job->ctx, &work, error);
-    case GBTI_BY_PAIRS:
-        return gbti_gradients_by_pairs(job, round, margins, out, error);
-    case GBTI_BY_RISK_SETS:
-        return gbti_gradients_by_risk_sets(&job->ctx, work.info, margins, out, error);
-    case GBTI_BY_ROW:
-        break;
-    }
-    gbti_gradients_by_rows(&job->ctx.pool, &work);
-    return GBT_OK;
-}
-
-/* `margins` are row-major, and `out` is output-major. */
-static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
-                                     gbti_gradient_pair *out, gbt_error *error) {
-    gbti_heap scratch;
-    gbti_job scratch_job = *job;
-    scratch_job.ctx = gbti_scratch_context(&job->ctx, &scratch);
-    gbt_status status = gbti_gradients_by_shape(&scratch_job, round, margins, out, error);
-    gbti_heap_destroy(&scratch);
-    return status;
-}
-
-/* ======== cpu/objective/evaluate.c ======== */
-
-/* Metrics on the CPU. */
-
-typedef struct gbti_evaluation {
-    const gbti_context *ctx;
-    const gbti_metric *metric;
-    const gbti_objective_config *objective;
-    const gbti_meta_info *info;
-    const float *margins;
-    float *inputs; /* rows x outputs, by gbti_metric_inputs */
-} gbti_evaluation;
-
-#ifdef GBTI_HAS_AVX2
-
-#define GBTI_MAX_VECTOR_CLASSES 128
-
-/* These two apply the link in place, and return how many rows they have done. */
-GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
-    rows -= rows % GBTI_FLOAT_LANES;
-    for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
-        _mm256_storeu_ps(margins + i, gbti_sigmoidf_x8(_mm256_loadu_ps(margins + i)));
-    }
-    return rows;
-}
-
-GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
-    float exps[GBTI_MAX_VECTOR_CLASSES * GBTI_FLOAT_LANES];
-    rows = classes <= GBTI_MAX_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
-    for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
-        float *block = margins + row * classes;
-        __m256 totals = gbti_softmax_exps_x8(block, classes, exps, GBTI_FLOAT_LANES);
-        for (size_t i = 0; i < classes; i++) {
-            float *column = exps + i * GBTI_FLOAT_LANES;
-            _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
-            for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
-                block[lane * classes + i] = column[lane];
-            }
-        }
-    }
-    return rows;
-}
-
-#endif
-
-static void gbti_fill_metric_inputs(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_evaluation *work = (const gbti_evaluation *)context;
-    size_t outputs = work->objective->outputs;
-    float *inputs = work->inputs + begin * outputs;
-    (void)worker;
-    memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
-#ifdef GBTI_HAS_AVX2
-    gbti_link link = gbti_objective_of(work->objective->kind)->link;
-    if (gbti_runs_avx2() && link == GBTI_LINK_LOGISTIC) {
-        begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
-    } else if (gbti_runs_avx2() && (link == GBTI_LINK_SOFTMAX || link == GBTI_LINK_ARGMAX)) {
-        begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
-    }
-#endif
-    for (size_t row = begin; row < end; row++) {
-        gbti_metric_inputs(work->objective, work->inputs + row * outputs);
-    }
-}
-
-static void gbti_fill_row_terms(const void *context, size_t first, size_t count,
-                                gbti_weighted_loss *out) {
-    gbti_evaluation work = *(const gbti_evaluation *)context;
-    for (size_t row = first; row < first + count; row++) {
-        const float *inputs = work.inputs + row * work.objective->outputs;
-        *out++ = gbti_row_weighted_loss(work.metric, work.objective, work.info, row, inputs);
-    }
-}
-
-typedef struct gbti_curve {
-    double area;
-    gbti_label_weights total;
-} gbti_curve;
-
-typedef struct gbti_curve_work {
-    const gbti_evaluation *evaluation;
-    double weight_scale;
-    gbti_row_sorter *sorters; /* per worker */
-    gbti_curve *curves;       /* per output */
-} gbti_curve_work;
-
-/* The area under one output's ROC or precision-recall curve. Tied predictions make one step. */
-static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
-                            const gbti_row_sorter *sorter, gbti_curve *curve) {
-    size_t count = work->info->rows;
-    const uint32_t *keys = sorter->items.keys;
-    const uint32_t *rows =
-        gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
-    gbti_sum area = {{0}};
-    gbti_label_weights before = {0, 0};
-    gbti_label_weights after = before;
-    for (size_t i = 0; i < count; i++) {
-        gbti_label_weights weights =
-            gbti_row_label_weights(work->objective, work->info, rows[i], output, weight_scale);
-        after = gbti_label_weights_add(after, weights);
-        if (i + 1 == count || keys[i + 1] != keys[i]) {
-            gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
-            before = after;
-        }
-    }
-    curve->area = gbti_sum_value(&area);
-    curve->total = after;
-}
-
-static void gbti_curve_areas(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_curve_work *work = (const gbti_curve_work *)context;
-    for (size_t i = begin; i < end; i++) {
-        gbti_curve_area(work->evaluation, (uint32_t)i, work->weight_scale, &work->sorters[worker],
-                        &work->curves[i]);
-    }
-}
-
-static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
-                                    gbt_error *error) {
-    const gbti_context *ctx = evaluation->ctx;
-    size_t rows = evaluation->info->rows;
-    size_t outputs = evaluation->objective->outputs;
-    size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
-    size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
-    double weight_scale = gbti_scale_for_total(gbti_total_weight(evaluation->info));
-    gbti_curve_work work = {evaluation, weight_scale, NULL, NULL};
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
-    for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
-    }
-    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_curve_areas, &work);
-    for (size_t i = 0; i < outputs; i++) {
-        gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
-                       work.curves[i].total, totals);
-    }
-    return GBT_OK;
-}
-
-/* The best AMS over the thresholds. */
-static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
-                                        gbt_error *error) {
-    size_t count = work->info->rows;
-    double weight_scale = gbti_scale_for_total(gbti_total_weight(work->info));
-    gbti_row_sorter sorter;
-    GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
-    const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
-    gbti_label_weights weights = {0, 0};
-    for (size_t i = 0; i < count; i++) {
-        weights = gbti_label_weights_add(
-            weights, gbti_row_label_weights(work->objective, work->info, rows[i], 0, weight_scale));
-        double value =
-            gbti_ams_at(work->metric, sorter.items.keys, count, i, weights, weight_scale);
-        totals->loss = gbti_at_least(totals->loss, value);
-    }
-    totals->weight = 1;
-    return GBT_OK;
-}
-
-typedef struct gbti_query_work {
-    const gbti_evaluation *evaluation;
-    gbti_row_sorter sorter; /* each query sorts in the part for its own rows */
-} gbti_query_work;
-
-static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
-                                  gbti_weighted_loss *out) {
-    const gbti_query_work *queries = (const gbti_query_work *)context;
-    const gbti_evaluation *work = queries->evaluation;
-    for (size_t query = first; query < first + count; query++) {
-        size_t start = gbti_query_start(work->info, query);
-        size_t size = gbti_query_size(work->info, query);
-        gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
-        gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
-                                    work->inputs, sorter.spare.keys};
-        *out++ =
-            gbti_query_weighted_score(work->metric, work->objective, work->info, query, &ranked);
-    }
-}
-
-static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
-                                     gbt_error *error) {
-    const gbti_meta_info *info = evaluation->info;
-    gbti_query_work work;
-    work.evaluation = evaluation;
-    GBTI_TRY(gbti_alloc_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
-    return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
-                          gbti_fill_query_terms, &work, totals, error);
-}
-
-/* The context's heap is a scratch heap. */
-static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
-                                   gbti_weighted_loss *totals, gbt_error *error) {
-    switch (shape) {
-    case GBTI_OVER_CURVES:
-        return gbti_total_curves(work, totals, error);
-    case GBTI_OVER_THRESHOLDS:
-        return gbti_total_thresholds(work, totals, error);
-    case GBTI_OVER_QUERIES:
-        return gbti_total_queries(work, totals, error);
-    case GBTI_OVER_RISK_SETS:
-        return gbti_total_risk_sets(work->ctx, work->info, work->margins, totals, error);
-    case GBTI_OVER_ROWS:
-        break;
-    }
-    return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
-                          gbti_fill_row_terms, work, totals, error);
-}
-
-static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *ctx,
-                                      const gbti_metric *metric, const float *margins,
-                                      double *value, gbt_error *error) {
-    gbti_meta_info info = job->dataset->info;
-    float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
-    if (!inputs) {
-        return gbti_out_of_memory(ctx->heap, error);
-    }
-    gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
-    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective),
-                      gbti_fill_metric_inputs, &work);
-    gbti_metric_shape shape = gbti_shape_of(metric, &info);
-    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
-        const float *all_inputs = inputs;
-        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &all_inputs, error));
-        work.inputs = (float *)all_inputs;
-    }
-    gbti_weighted_loss totals = {0, 0};
-    GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
-    *value = gbti_metric_value(metric, totals);
-    return GBT_OK;
-}
-
-/* `margins` are the data set's, row-major. */
-static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
-                                    const float *margins, double *value, gbt_error *error) {
-    gbti_heap scratch;
-    gbti_context ctx = gbti_scratch_context(&job->ctx, &scratch);
-    gbt_status status = gbti_compute_metric(job, &ctx, metric, margins, value, error);
-    gbti_heap_destroy(&scratch);
-    return status;
-}
-
 /* ======== bins/cuts/column_view.c ======== */
 
 /* Reads a sparse matrix by columns, without copying all its values.
@@ -34944,7 +34085,7 @@ static gbt_status gbti_unpack_sparse(const gbti_context *ctx, const gbti_device_
     }
     GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_rows, entries, error));
     GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_bins, entries, error));
-    if (made->table.cells) {
+    if (made->table.dense) {
         gbti_list_dense_table(&made->table, binned);
     } else {
         GBTI_TRY(gbti_list_sparse_table(ctx->heap, &made->table, binned, error));
@@ -35738,6 +34879,1450 @@ static gbt_status gbti_predict_data_for_link(const gbt_model *model, const gbt_d
         return gbti_predict_for_link(model, data->set.x, own, out, out_count, error);
     }
     return gbti_predict_binned_data(model, data, &own, true, out, out_count, error);
+}
+
+/* ======== backend/training.c ======== */
+
+/* Choosing the back end that holds a data set during training. */
+
+/* Defined in cpu/hist/backend.c. */
+static const gbti_backend *gbti_cpu_backend(void);
+
+/* For a device that has been checked. */
+static const gbti_backend *gbti_backend_of(gbt_device device) {
+    const gbti_backend *accelerator = gbti_accelerator_of(device).backend;
+    return accelerator ? accelerator : gbti_cpu_backend();
+}
+
+/* Rows that are shared among ranks, or whose bins do not fit the GPU, go to the CPU's back end. The
+ * job then names the GPU's row keeper, which partitions them and builds their histograms. */
+static gbt_status gbti_choose_keeper(gbt_device device, gbti_job *job, gbt_error *error) {
+    job->keeper = gbti_accelerator_of(device).keeper;
+    bool needed = job->ctx.comm != NULL;
+    if (job->keeper && !needed) {
+        GBTI_TRY(job->keeper->is_needed(job, &needed, error));
+    }
+    job->keeper = needed ? job->keeper : NULL;
+    return GBT_OK;
+}
+
+/* `uses_keeper` says whether a row keeper serves the training data, and so has the GPU to itself.
+ */
+static gbt_status gbti_choose_backend(gbt_device device, const gbti_job *job, bool uses_keeper,
+                                      const gbti_backend **backend, gbt_error *error) {
+    bool on_host = uses_keeper || job->ctx.comm;
+    if (on_host && gbti_is_on_gpu(&job->dataset->x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s, which needs every matrix in the host's memory",
+                         job->ctx.comm ? "the table is shared among ranks"
+                                       : "the bins do not fit the GPU and must be paged");
+    }
+    *backend = on_host ? gbti_cpu_backend() : gbti_backend_of(device);
+    return GBT_OK;
+}
+
+/* ======== cpu/objective/vector_maths.c ======== */
+
+/* exp, sigmoid and softmax of eight floats at a time, with the same bits as rules/maths/maths.h. */
+
+#ifdef GBTI_HAS_AVX2
+
+#define GBTI_FLOAT_LANES 8
+
+GBTI_AVX2 static inline __m256d gbti_mul_add_x4(__m256d a, __m256d b, double c) {
+    return _mm256_add_pd(_mm256_mul_pd(a, b), _mm256_set1_pd(c));
+}
+
+GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
+    const __m256d rounder = _mm256_set1_pd(0x1.8p52);
+    __m256d x = _mm256_cvtps_pd(values);
+    __m256d shifted = _mm256_add_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)), rounder);
+    __m256d k = _mm256_round_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)),
+                                _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    __m256d r = _mm256_sub_pd(x, _mm256_mul_pd(k, _mm256_set1_pd(GBTI_LN2)));
+    __m256d square = _mm256_mul_pd(r, r);
+    __m256d even = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 40320), 1.0 / 720);
+    __m256d odd = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 362880), 1.0 / 5040);
+    even = gbti_mul_add_x4(square, even, 1.0 / 24);
+    odd = gbti_mul_add_x4(square, odd, 1.0 / 120);
+    even = gbti_mul_add_x4(square, even, 1.0 / 2);
+    odd = gbti_mul_add_x4(square, odd, 1.0 / 6);
+    even = gbti_mul_add_x4(square, even, 1);
+    odd = gbti_mul_add_x4(square, odd, 1);
+    __m256i exponent = _mm256_add_epi64(_mm256_castpd_si256(shifted), _mm256_set1_epi64x(1023));
+    __m256d power = _mm256_castsi256_pd(_mm256_slli_epi64(exponent, 52));
+    return _mm256_cvtpd_ps(_mm256_mul_pd(_mm256_add_pd(_mm256_mul_pd(r, odd), even), power));
+}
+
+/* The limit is the first operand, since min and max return the second if it is NaN. */
+GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float lower) {
+    return _mm256_max_ps(_mm256_set1_ps(lower), values);
+}
+
+GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float upper) {
+    return _mm256_min_ps(_mm256_set1_ps(upper), values);
+}
+
+GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
+    __m256 x = gbti_at_mostf_x8(gbti_at_leastf_x8(values, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
+    return _mm256_set_m128(gbti_expf_in_range_x4(_mm256_extractf128_ps(x, 1)),
+                           gbti_expf_in_range_x4(_mm256_castps256_ps128(x)));
+}
+
+GBTI_AVX2 static inline __m256 gbti_sigmoidf_x8(__m256 x) {
+    const __m256 one = _mm256_set1_ps(1);
+    __m256 negated = _mm256_sub_ps(_mm256_setzero_ps(), x);
+    __m256 exps = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
+    return _mm256_div_ps(one, _mm256_add_ps(exps, one));
+}
+
+/* One output's margins of eight rows. */
+GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t stride) {
+    return _mm256_setr_ps(first[0], first[stride], first[2 * stride], first[3 * stride],
+                          first[4 * stride], first[5 * stride], first[6 * stride],
+                          first[7 * stride]);
+}
+
+/* gbti_softmax of eight rows, without the division. Writes the exponentials of class i to the eight
+ * floats at exps[i * stride], and returns the rows' totals. */
+GBTI_AVX2 static inline __m256 gbti_softmax_exps_x8(const float *margins, size_t classes,
+                                                    float *exps, size_t stride) {
+    __m256 largest = gbti_load_strided_x8(margins, classes);
+    for (size_t i = 0; i < classes; i++) {
+        __m256 column = gbti_load_strided_x8(margins + i, classes);
+        _mm256_storeu_ps(exps + i * stride, column);
+        largest = _mm256_max_ps(column, largest);
+    }
+    __m256d low = _mm256_setzero_pd();
+    __m256d high = _mm256_setzero_pd();
+    for (size_t i = 0; i < classes; i++) {
+        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(exps + i * stride), largest));
+        _mm256_storeu_ps(exps + i * stride, column);
+        low = _mm256_add_pd(low, _mm256_cvtps_pd(_mm256_castps256_ps128(column)));
+        high = _mm256_add_pd(high, _mm256_cvtps_pd(_mm256_extractf128_ps(column, 1)));
+    }
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+}
+
+#endif
+
+/* ======== cpu/objective/sum_terms.c ======== */
+
+/* Sums losses and weights exactly, over all threads and ranks. */
+
+/* About the fewest values (rows x outputs) that are worth waking a thread for. */
+#define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
+
+/* A multiple of eight, so that only the last range leaves rows to scalar code. */
+static size_t gbti_rows_per_range(const gbti_objective_config *config) {
+    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)config->outputs * 8) * 8;
+}
+
+typedef struct gbti_term_sums {
+    gbti_sum loss, weight;
+} gbti_term_sums;
+
+/* Writes the terms of `count` items, from `first` on. */
+typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count,
+                               gbti_weighted_loss *out);
+
+typedef struct gbti_sum_loop {
+    gbti_terms_job job;
+    const void *context;
+    gbti_term_sums *sums; /* per worker */
+} gbti_sum_loop;
+
+/* The address that an exact sum adds a term to depends on the term's value, which would stall the
+ * computing of the next. So terms are computed in batches, and then added. */
+#define GBTI_TERMS_PER_BATCH 128
+
+static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_sum_loop *loop = (const gbti_sum_loop *)context;
+    gbti_term_sums *sums = &loop->sums[worker];
+    gbti_weighted_loss batch[GBTI_TERMS_PER_BATCH];
+    size_t unit_weights = 0;
+    for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
+        size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
+        loop->job(loop->context, first, count, batch);
+        for (size_t i = 0; i < count; i++) {
+            gbti_sum_add(&sums->loss, batch[i].loss);
+            if (batch[i].weight == 1) {
+                unit_weights++;
+            } else {
+                gbti_sum_add(&sums->weight, batch[i].weight);
+            }
+        }
+    }
+    gbti_sum_add(&sums->weight, (double)unit_weights);
+}
+
+static gbt_status gbti_sum_terms(const gbti_context *ctx, size_t count, size_t grain,
+                                 gbti_terms_job job, const void *context,
+                                 gbti_weighted_loss *totals, gbt_error *error) {
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, count, grain), 1);
+    gbti_term_sums *sums = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, sums, workers, error));
+    gbti_sum_loop loop = {job, context, sums};
+    gbti_parallel_for(&ctx->pool, count, grain, gbti_sum_range, &loop);
+    for (size_t worker = 1; worker < workers; worker++) {
+        gbti_sum_merge(&sums->loss, &sums[worker].loss);
+        gbti_sum_merge(&sums->weight, &sums[worker].weight);
+    }
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, &sums->loss, 2, error));
+    totals->loss = gbti_sum_value(&sums->loss);
+    totals->weight = gbti_sum_value(&sums->weight);
+    gbti_free(ctx->heap, sums);
+    return GBT_OK;
+}
+
+/* ======== cpu/objective/gather_rows.c ======== */
+
+/* Gathers all ranks' labels, weights and margins on every rank. This is for results that cannot be
+ * summed over ranks, such as those that need all rows sorted. */
+
+/* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
+ * number. */
+static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **values, size_t *count,
+                                     gbt_error *error) {
+    gbti_gathered all = {NULL, NULL};
+    size_t size = *values ? *count * sizeof **values : 0;
+    GBTI_TRY(gbti_allgatherv(ctx->comm, ctx->heap, *values, size, &all, error));
+    *count = (size_t)all.starts[gbti_comm_size(ctx->comm)] / sizeof **values;
+    *values = *count > 0 ? (const float *)(const void *)all.bytes : NULL;
+    return GBT_OK;
+}
+
+/* Replaces this rank's `info` and `margins` with those of all ranks, without query ids or upper
+ * bounds. `margins` may be null. The copies are allocated on the context's heap. */
+static gbt_status gbti_allgather_meta_info(const gbti_context *ctx, size_t outputs,
+                                           gbti_meta_info *info, const float **margins,
+                                           gbt_error *error) {
+    if (gbti_comm_size(ctx->comm) == 1) {
+        return GBT_OK;
+    }
+    info->label_upper = NULL;
+    info->query_starts = NULL;
+    info->by_label = NULL;
+    size_t label_count = info->rows * info->label_columns;
+    size_t weight_count = info->rows;
+    size_t margin_count = info->rows * outputs;
+    GBTI_TRY(gbti_gather_floats(ctx, &info->labels, &label_count, error));
+    GBTI_TRY(gbti_gather_floats(ctx, &info->weights, &weight_count, error));
+    info->rows = label_count / info->label_columns;
+    if (info->rows > GBTI_MAX_ROWS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "an area under a curve, a custom metric or the labels' quantiles need all "
+                         "%zu rows on each rank, which takes at most %u",
+                         info->rows, GBTI_MAX_ROWS);
+    }
+    return margins ? gbti_gather_floats(ctx, margins, &margin_count, error) : GBT_OK;
+}
+
+/* ======== cpu/objective/ranking.c ======== */
+
+/* LambdaRank's gradients on the CPU, by rules/objective/lambdarank.h. A thread takes whole
+ * queries. */
+
+static size_t gbti_queries_per_range(const gbti_meta_info *info) {
+    size_t rows_per_query = info->rows > 0 ? info->rows / gbti_query_count(info) : 1;
+    return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
+}
+
+/* One thread's scratch memory, sized for the longest query. */
+typedef struct gbti_query_scratch {
+    gbti_row_sorter sorter;
+    gbti_lambdarank_row *ranked;
+    uint32_t *ranks;           /* reuses the sorter's spare keys */
+    gbti_lambda_sums *lambdas; /* by rank */
+    gbti_sum *costs;           /* laid out as the position bias is */
+} gbti_query_scratch;
+
+typedef struct gbti_ranking {
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
+    gbti_position_bias bias;
+    uint64_t rng_key;
+    const float *margins;
+    gbti_gradient_pair *out;
+    gbti_query_scratch *scratch; /* per worker */
+} gbti_ranking;
+
+static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
+                                  const gbti_query_scratch *scratch) {
+    uint32_t first = gbti_query_start(work->info, index);
+    uint32_t count = gbti_query_size(work->info, index);
+    const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
+    gbti_lambdarank_row *ranked = scratch->ranked;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        ranked[rank] =
+            gbti_lambdarank_row_at(work->objective, work->info, work->margins, rows, rank);
+        scratch->ranks[rows[rank] - first] = rank;
+        if (rank > 0) {
+            ranked[rank].hits += ranked[rank - 1].hits;
+            ranked[rank].reciprocals += ranked[rank - 1].reciprocals;
+        }
+    }
+    return gbti_open_query(work->objective, work->info, index, ranked, scratch->ranks);
+}
+
+/* Sums the lambdas of a query's pairs for each row, and returns their total. */
+static int64_t gbti_accumulate_lambdas(const gbti_ranking *work, gbti_query query,
+                                       gbti_lambda_sums *lambdas) {
+    int64_t total = 0;
+    memset(lambdas, 0, query.count * sizeof *lambdas);
+    for (uint32_t rank = 0; rank < query.count; rank++) {
+        gbti_pair_sampler sampler =
+            gbti_pair_sampler_of(work->objective, work->info, &query, rank, work->rng_key);
+        for (uint32_t i = 0; i < sampler.count; i++) {
+            uint32_t other_rank = gbti_paired_rank(work->info, &query, &sampler, i);
+            gbti_pair_lambda pair;
+            if (gbti_compute_pair_lambda(work->objective, work->bias, &query, other_rank, rank,
+                                         &pair)) {
+                lambdas[pair.better].g -= pair.lambda;
+                lambdas[pair.better].h += pair.h;
+                lambdas[pair.better].clicked_cost += pair.clicked_cost;
+                lambdas[pair.worse].g += pair.lambda;
+                lambdas[pair.worse].h += pair.h;
+                lambdas[pair.worse].unclicked_cost += pair.unclicked_cost;
+                total += pair.lambda;
+            }
+        }
+    }
+    return total;
+}
+
+static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_ranking *work = (const gbti_ranking *)context;
+    const gbti_query_scratch *scratch = &work->scratch[worker];
+    for (size_t index = begin; index < end; index++) {
+        gbti_query query = gbti_rank_query(work, index, scratch);
+        int64_t total = gbti_accumulate_lambdas(work, query, scratch->lambdas);
+        double scale = gbti_lambda_scale(work->objective, work->info, &query, total);
+        for (size_t position = 0; position < query.count; position++) {
+            gbti_lambda_sums lambdas = scratch->lambdas[query.ranks[position]];
+            work->out[query.first + position] = gbti_lambda_gradient(lambdas, scale);
+            if (position < work->bias.positions) {
+                gbti_sum *costs = scratch->costs + 2 * position;
+                gbti_sum_add(&costs[0], gbti_position_cost(&query, lambdas.clicked_cost));
+                gbti_sum_add(&costs[1], gbti_position_cost(&query, lambdas.unclicked_cost));
+            }
+        }
+    }
+}
+
+static gbt_status gbti_alloc_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
+                                           gbti_query_scratch *scratch, gbt_error *error) {
+    GBTI_TRY(gbti_alloc_row_sorter(heap, longest, &scratch->sorter, error));
+    scratch->ranks = scratch->sorter.spare.keys;
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->ranked, longest, error));
+    GBTI_TRY(GBTI_CALLOC(heap, scratch->lambdas, longest, error));
+    return GBTI_CALLOC(heap, scratch->costs, 2 * positions, error);
+}
+
+/* The job's heap is a scratch heap. */
+static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
+                                          gbti_gradient_pair *out, gbt_error *error) {
+    const gbti_context *ctx = &job->ctx;
+    const gbti_meta_info *info = &job->dataset->info;
+    uint64_t rng_key = gbti_rng_key_from(gbti_rng_key(job->seed, round, GBTI_DRAW_PAIRS),
+                                         gbti_comm_first_row(ctx->comm));
+    gbti_ranking work = {&job->objective, info, job->position_bias, rng_key, margins, out, NULL};
+    size_t queries = gbti_query_count(info);
+    size_t grain = gbti_queries_per_range(info);
+    size_t workers = gbti_max(gbti_worker_count(&ctx->pool, queries, grain), 1);
+    size_t longest = gbti_longest_query(info);
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.scratch, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_alloc_query_scratch(ctx->heap, longest, work.bias.positions,
+                                          &work.scratch[worker], error));
+    }
+    gbti_parallel_for(&ctx->pool, queries, grain, gbti_gradients_of_queries, &work);
+    gbti_sum *costs = work.scratch[0].costs;
+    size_t cost_count = 2 * work.bias.positions;
+    for (size_t worker = 1; worker < workers; worker++) {
+        for (size_t i = 0; i < cost_count; i++) {
+            gbti_sum_merge(&costs[i], &work.scratch[worker].costs[i]);
+        }
+    }
+    if (cost_count > 0) {
+        GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, costs, cost_count, error));
+    }
+    gbti_update_position_bias(&job->objective, costs, job->position_bias);
+    return GBT_OK;
+}
+
+/* ======== cpu/objective/survival.c ======== */
+
+/* Cox regression's gradients and loss on the CPU, by rules/objective/cox.h. */
+
+#define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
+
+typedef enum gbti_cox_step {
+    GBTI_ADD_RISKS,
+    GBTI_ADD_HAZARDS,
+    GBTI_WRITE_GRADIENTS
+} gbti_cox_step;
+
+typedef struct gbti_cox_work {
+    const gbti_context *ctx;
+    gbti_cox_step step;
+    gbti_gradient_pair *out;
+    gbti_cox cox;
+} gbti_cox_work;
+
+static void gbti_run_cox_blocks(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_cox_work *work = (const gbti_cox_work *)context;
+    (void)worker;
+    for (size_t block = begin; block < end; block++) {
+        if (work->step == GBTI_ADD_RISKS) {
+            gbti_cox_add_risks(&work->cox, block);
+        } else if (work->step == GBTI_ADD_HAZARDS) {
+            gbti_cox_add_hazards(&work->cox, block);
+        } else {
+            gbti_cox_gradients(&work->cox, block, work->out);
+        }
+    }
+}
+
+static void gbti_run_cox_step(gbti_cox_work *work, gbti_cox_step step) {
+    work->step = step;
+    gbti_parallel_for(&work->ctx->pool, gbti_cox_block_count(&work->cox.info),
+                      GBTI_COX_BLOCKS_PER_RANGE, gbti_run_cox_blocks, work);
+}
+
+static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
+    for (size_t i = 0; i < count; i++) {
+        out[i] = gbti_cox_block_loss((const gbti_cox *)context, first + i);
+    }
+}
+
+/* Sums the risk sets. Here and below, the context's heap is a scratch heap. */
+static gbt_status gbti_open_cox(const gbti_context *ctx, const gbti_meta_info *info,
+                                const float *margins, gbti_cox_work *work, gbt_error *error) {
+    gbti_cox *cox = &work->cox;
+    work->ctx = ctx;
+    cox->info = *info;
+    cox->margins = margins;
+    cox->places = GBTI_NEW(ctx->heap, gbti_cox_row, info->rows);
+    cox->blocks = GBTI_NEW(ctx->heap, gbti_cox_block, gbti_cox_block_count(info));
+    if (!cox->places || !cox->blocks) {
+        return gbti_out_of_memory(ctx->heap, error);
+    }
+    gbti_run_cox_step(work, GBTI_ADD_RISKS);
+    gbti_cox_join_risks(cox);
+    return GBT_OK;
+}
+
+static gbt_status gbti_gradients_by_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                              const float *margins, gbti_gradient_pair *out,
+                                              gbt_error *error) {
+    gbti_cox_work work;
+    work.out = out;
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
+    gbti_run_cox_step(&work, GBTI_ADD_HAZARDS);
+    gbti_cox_join_hazards(&work.cox);
+    gbti_run_cox_step(&work, GBTI_WRITE_GRADIENTS);
+    return GBT_OK;
+}
+
+static gbt_status gbti_total_risk_sets(const gbti_context *ctx, const gbti_meta_info *info,
+                                       const float *margins, gbti_weighted_loss *totals,
+                                       gbt_error *error) {
+    gbti_cox_work work;
+    GBTI_TRY(gbti_open_cox(ctx, info, margins, &work, error));
+    return gbti_sum_terms(ctx, gbti_cox_block_count(info), GBTI_COX_BLOCKS_PER_RANGE,
+                          gbti_fill_cox_terms, &work.cox, totals, error);
+}
+
+/* ======== cpu/objective/gradients.c ======== */
+
+/* Gradients on the CPU. The AVX2 kernels return the same bits as gbti_row_gradients. */
+
+typedef struct gbti_gradient_work {
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
+    const float *margins;    /* row-major */
+    gbti_gradient_pair *out; /* output-major */
+} gbti_gradient_work;
+
+#ifdef GBTI_HAS_AVX2
+
+GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_meta_info *info, size_t row) {
+    return info->weights ? _mm256_loadu_ps(info->weights + row) : _mm256_set1_ps(1);
+}
+
+/* The row weights, times scale_pos_weight where the label is 1. */
+GBTI_AVX2 static inline __m256 gbti_class_weighted_x8(gbti_gradient_work work, size_t row,
+                                                      __m256 labels) {
+    const __m256 one = _mm256_set1_ps(1);
+    __m256 class_weights = _mm256_blendv_ps(one, _mm256_set1_ps(work.objective->scale_pos_weight),
+                                            _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
+    return _mm256_mul_ps(gbti_row_weights_x8(work.info, row), class_weights);
+}
+
+GBTI_AVX2 static inline void gbti_store_weighted_x8(gbti_gradient_pair *out, __m256 g, __m256 h,
+                                                    __m256 weights) {
+    __m256 nonzero = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
+    g = _mm256_and_ps(_mm256_mul_ps(g, weights), nonzero);
+    h = _mm256_and_ps(_mm256_mul_ps(h, weights), nonzero);
+    __m256 low = _mm256_unpacklo_ps(g, h);
+    __m256 high = _mm256_unpackhi_ps(g, h);
+    _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
+    _mm256_storeu_ps(&out[4].g, _mm256_permute2f128_ps(low, high, 0x31));
+}
+
+GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient_pair *out, __m256 p, __m256 labels,
+                                                   float hessian_factor, __m256 weights) {
+    __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
+    __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(hessian_factor), p), rest);
+    gbti_store_weighted_x8(out, _mm256_sub_ps(p, labels),
+                           gbti_at_leastf_x8(h, GBTI_MIN_PROBABILITY), weights);
+}
+
+GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
+                                              size_t end) {
+    const gbti_gradient_work work = *shared;
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
+        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
+        gbti_store_weighted_x8(work.out + row, residuals, _mm256_set1_ps(1),
+                               gbti_class_weighted_x8(work, row, labels));
+    }
+}
+
+GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_t begin,
+                                         size_t end) {
+    const gbti_gradient_work work = *shared;
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
+        gbti_store_entropy_x8(work.out + row, p, labels, 1,
+                              gbti_class_weighted_x8(work, row, labels));
+    }
+}
+
+/* The exponentials are stored in `out` until the gradients replace them. */
+GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
+                                        size_t end) {
+    const gbti_gradient_work work = *shared;
+    size_t classes = work.objective->outputs;
+    size_t rows = work.info->rows;
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 labels = _mm256_loadu_ps(work.info->labels + row);
+        __m256 weights = gbti_row_weights_x8(work.info, row);
+        __m256 totals =
+            gbti_softmax_exps_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
+        for (size_t i = 0; i < classes; i++) {
+            gbti_gradient_pair *out = work.out + i * rows + row;
+            __m256 is_label = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
+            gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
+                                  _mm256_and_ps(is_label, _mm256_set1_ps(1)), 2, weights);
+        }
+    }
+}
+
+/* Returns the first row that is left for the scalar code. An objective gets a kernel only by its
+ * loss, never by its link. */
+static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
+    const gbti_objective_config *config = work->objective;
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    bool logistic = gbti_has_logistic_loss(config->kind);
+    end -= (end - begin) % GBTI_FLOAT_LANES;
+    if (objective->multiclass) {
+        gbti_softmax_avx2(work, begin, end);
+    } else if (config->outputs == 1 && logistic) {
+        gbti_logistic_avx2(work, begin, end);
+    } else if (config->outputs == 1 && config->kind == GBTI_SQUARED_ERROR) {
+        gbti_squared_error_avx2(work, begin, end);
+    } else {
+        return begin;
+    }
+    return end;
+}
+
+#endif
+
+static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_gradient_work *shared = (const gbti_gradient_work *)context;
+    (void)worker;
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        begin = gbti_gradients_avx2(shared, begin, end);
+    }
+#endif
+    const gbti_gradient_work work = *shared;
+    for (size_t row = begin; row < end; row++) {
+        gbti_row_gradients(work.objective, work.info, row,
+                           work.margins + row * work.objective->outputs, work.out + row,
+                           work.info->rows);
+    }
+}
+
+/* Every thread gets some rows, so that a short table's gradients are in the cache of the thread
+ * that quantises them. */
+static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
+    size_t rows = work->info->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work->objective->outputs * 2);
+    size_t rows_per_thread = (rows / pool.threads / 8 + 1) * 8;
+    gbti_parallel_for(&pool, rows, gbti_min(rows_per_thread, gbti_rows_per_range(work->objective)),
+                      gbti_gradients_of_rows, work);
+}
+
+/* One output of an objective whose loss is smoothed; see rules/objective/residual_scale.h. */
+typedef struct gbti_smoothing {
+    const gbti_gradient_work *work;
+    uint32_t output;
+    double residual_scale;
+} gbti_smoothing;
+
+static void gbti_fill_residual_scale_terms(const void *context, size_t first, size_t count,
+                                           gbti_weighted_loss *out) {
+    const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
+    gbti_gradient_work work = *smoothing->work;
+    for (size_t row = first; row < first + count; row++) {
+        double residual =
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing->output);
+        *out++ = gbti_residual_scale_terms(residual, gbti_row_weight(work.info, row));
+    }
+}
+
+static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
+    gbti_smoothing smoothing = *(const gbti_smoothing *)context;
+    gbti_gradient_work work = *smoothing.work;
+    gbti_gradient_pair *out = work.out + smoothing.output * work.info->rows;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        double residual =
+            gbti_residual(work.objective, work.info, work.margins, row, smoothing.output);
+        out[row] =
+            gbti_smoothed_gradient(work.objective, smoothing.output, residual,
+                                   gbti_row_weight(work.info, row), smoothing.residual_scale);
+    }
+}
+
+static gbt_status gbti_gradients_by_residual_scale(const gbti_context *ctx,
+                                                   const gbti_gradient_work *work,
+                                                   gbt_error *error) {
+    size_t rows = work->info->rows;
+    for (uint32_t output = 0; output < work->objective->outputs; output++) {
+        gbti_smoothing smoothing = {work, output, 0};
+        gbti_weighted_loss totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(ctx, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_residual_scale_terms,
+                                &smoothing, &totals, error));
+        smoothing.residual_scale = gbti_residual_scale_of(totals);
+        gbti_parallel_for(&ctx->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
+    }
+    return GBT_OK;
+}
+
+/* The job's heap is a scratch heap. */
+static gbt_status gbti_gradients_by_shape(const gbti_job *job, uint32_t round, const float *margins,
+                                          gbti_gradient_pair *out, gbt_error *error) {
+    gbti_gradient_work work = {&job->objective, &job->dataset->info, margins, out};
+    switch (gbti_objective_of(job->objective.kind)->shape) {
+    case GBTI_BY_RESIDUAL_SCALE:
+        return gbti_gradients_by_residual_scale(&job->ctx, &work, error);
+    case GBTI_BY_PAIRS:
+        return gbti_gradients_by_pairs(job, round, margins, out, error);
+    case GBTI_BY_RISK_SETS:
+        return gbti_gradients_by_risk_sets(&job->ctx, work.info, margins, out, error);
+    case GBTI_BY_ROW:
+        break;
+    }
+    gbti_gradients_by_rows(&job->ctx.pool, &work);
+    return GBT_OK;
+}
+
+/* `margins` are row-major, and `out` is output-major. */
+static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
+                                     gbti_gradient_pair *out, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_job scratch_job = *job;
+    scratch_job.ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_gradients_by_shape(&scratch_job, round, margins, out, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* ======== cpu/objective/evaluate.c ======== */
+
+/* Metrics on the CPU. */
+
+typedef struct gbti_evaluation {
+    const gbti_context *ctx;
+    const gbti_metric *metric;
+    const gbti_objective_config *objective;
+    const gbti_meta_info *info;
+    const float *margins;
+    float *inputs; /* rows x outputs, by gbti_metric_inputs */
+} gbti_evaluation;
+
+#ifdef GBTI_HAS_AVX2
+
+#define GBTI_MAX_VECTOR_CLASSES 128
+
+/* These two apply the link in place, and return how many rows they have done. */
+GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
+    rows -= rows % GBTI_FLOAT_LANES;
+    for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
+        _mm256_storeu_ps(margins + i, gbti_sigmoidf_x8(_mm256_loadu_ps(margins + i)));
+    }
+    return rows;
+}
+
+GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
+    float exps[GBTI_MAX_VECTOR_CLASSES * GBTI_FLOAT_LANES];
+    rows = classes <= GBTI_MAX_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
+    for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
+        float *block = margins + row * classes;
+        __m256 totals = gbti_softmax_exps_x8(block, classes, exps, GBTI_FLOAT_LANES);
+        for (size_t i = 0; i < classes; i++) {
+            float *column = exps + i * GBTI_FLOAT_LANES;
+            _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
+            for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
+                block[lane * classes + i] = column[lane];
+            }
+        }
+    }
+    return rows;
+}
+
+#endif
+
+static void gbti_fill_metric_inputs(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_evaluation *work = (const gbti_evaluation *)context;
+    size_t outputs = work->objective->outputs;
+    float *inputs = work->inputs + begin * outputs;
+    (void)worker;
+    memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
+#ifdef GBTI_HAS_AVX2
+    gbti_link link = gbti_objective_of(work->objective->kind)->link;
+    if (gbti_runs_avx2() && link == GBTI_LINK_LOGISTIC) {
+        begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
+    } else if (gbti_runs_avx2() && (link == GBTI_LINK_SOFTMAX || link == GBTI_LINK_ARGMAX)) {
+        begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
+    }
+#endif
+    for (size_t row = begin; row < end; row++) {
+        gbti_metric_inputs(work->objective, work->inputs + row * outputs);
+    }
+}
+
+static void gbti_fill_row_terms(const void *context, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
+    gbti_evaluation work = *(const gbti_evaluation *)context;
+    for (size_t row = first; row < first + count; row++) {
+        const float *inputs = work.inputs + row * work.objective->outputs;
+        *out++ = gbti_row_weighted_loss(work.metric, work.objective, work.info, row, inputs);
+    }
+}
+
+typedef struct gbti_curve {
+    double area;
+    gbti_label_weights total;
+} gbti_curve;
+
+typedef struct gbti_curve_work {
+    const gbti_evaluation *evaluation;
+    double weight_scale;
+    gbti_row_sorter *sorters; /* per worker */
+    gbti_curve *curves;       /* per output */
+} gbti_curve_work;
+
+/* The area under one output's ROC or precision-recall curve. Tied predictions make one step. */
+static void gbti_curve_area(const gbti_evaluation *work, uint32_t output, double weight_scale,
+                            const gbti_row_sorter *sorter, gbti_curve *curve) {
+    size_t count = work->info->rows;
+    const uint32_t *keys = sorter->items.keys;
+    const uint32_t *rows =
+        gbti_sort_rows(*sorter, work->inputs + output, work->objective->outputs, 0, count);
+    gbti_sum area = {{0}};
+    gbti_label_weights before = {0, 0};
+    gbti_label_weights after = before;
+    for (size_t i = 0; i < count; i++) {
+        gbti_label_weights weights =
+            gbti_row_label_weights(work->objective, work->info, rows[i], output, weight_scale);
+        after = gbti_label_weights_add(after, weights);
+        if (i + 1 == count || keys[i + 1] != keys[i]) {
+            gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
+            before = after;
+        }
+    }
+    curve->area = gbti_sum_value(&area);
+    curve->total = after;
+}
+
+static void gbti_curve_areas(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_curve_work *work = (const gbti_curve_work *)context;
+    for (size_t i = begin; i < end; i++) {
+        gbti_curve_area(work->evaluation, (uint32_t)i, work->weight_scale, &work->sorters[worker],
+                        &work->curves[i]);
+    }
+}
+
+static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
+                                    gbt_error *error) {
+    const gbti_context *ctx = evaluation->ctx;
+    size_t rows = evaluation->info->rows;
+    size_t outputs = evaluation->objective->outputs;
+    size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
+    size_t workers = gbti_worker_count(&ctx->pool, outputs, grain);
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(evaluation->info));
+    gbti_curve_work work = {evaluation, weight_scale, NULL, NULL};
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.curves, outputs, error));
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, work.sorters, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, rows, &work.sorters[worker], error));
+    }
+    gbti_parallel_for(&ctx->pool, outputs, grain, gbti_curve_areas, &work);
+    for (size_t i = 0; i < outputs; i++) {
+        gbti_add_curve(evaluation->metric, evaluation->objective, work.curves[i].area,
+                       work.curves[i].total, totals);
+    }
+    return GBT_OK;
+}
+
+/* The best AMS over the thresholds. */
+static gbt_status gbti_total_thresholds(const gbti_evaluation *work, gbti_weighted_loss *totals,
+                                        gbt_error *error) {
+    size_t count = work->info->rows;
+    double weight_scale = gbti_scale_for_total(gbti_total_weight(work->info));
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_alloc_row_sorter(work->ctx->heap, count, &sorter, error));
+    const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
+    gbti_label_weights weights = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        weights = gbti_label_weights_add(
+            weights, gbti_row_label_weights(work->objective, work->info, rows[i], 0, weight_scale));
+        double value =
+            gbti_ams_at(work->metric, sorter.items.keys, count, i, weights, weight_scale);
+        totals->loss = gbti_at_least(totals->loss, value);
+    }
+    totals->weight = 1;
+    return GBT_OK;
+}
+
+typedef struct gbti_query_work {
+    const gbti_evaluation *evaluation;
+    gbti_row_sorter sorter; /* each query sorts in the part for its own rows */
+} gbti_query_work;
+
+static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
+                                  gbti_weighted_loss *out) {
+    const gbti_query_work *queries = (const gbti_query_work *)context;
+    const gbti_evaluation *work = queries->evaluation;
+    for (size_t query = first; query < first + count; query++) {
+        size_t start = gbti_query_start(work->info, query);
+        size_t size = gbti_query_size(work->info, query);
+        gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
+        gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
+                                    work->inputs, sorter.spare.keys};
+        *out++ =
+            gbti_query_weighted_score(work->metric, work->objective, work->info, query, &ranked);
+    }
+}
+
+static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_weighted_loss *totals,
+                                     gbt_error *error) {
+    const gbti_meta_info *info = evaluation->info;
+    gbti_query_work work;
+    work.evaluation = evaluation;
+    GBTI_TRY(gbti_alloc_row_sorter(evaluation->ctx->heap, info->rows, &work.sorter, error));
+    return gbti_sum_terms(evaluation->ctx, gbti_query_count(info), gbti_queries_per_range(info),
+                          gbti_fill_query_terms, &work, totals, error);
+}
+
+/* The context's heap is a scratch heap. */
+static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
+                                   gbti_weighted_loss *totals, gbt_error *error) {
+    switch (shape) {
+    case GBTI_OVER_CURVES:
+        return gbti_total_curves(work, totals, error);
+    case GBTI_OVER_THRESHOLDS:
+        return gbti_total_thresholds(work, totals, error);
+    case GBTI_OVER_QUERIES:
+        return gbti_total_queries(work, totals, error);
+    case GBTI_OVER_RISK_SETS:
+        return gbti_total_risk_sets(work->ctx, work->info, work->margins, totals, error);
+    case GBTI_OVER_ROWS:
+        break;
+    }
+    return gbti_sum_terms(work->ctx, work->info->rows, gbti_rows_per_range(work->objective),
+                          gbti_fill_row_terms, work, totals, error);
+}
+
+static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *ctx,
+                                      const gbti_metric *metric, const float *margins,
+                                      double *value, gbt_error *error) {
+    gbti_meta_info info = job->dataset->info;
+    float *inputs = GBTI_NEW(ctx->heap, float, info.rows * job->objective.outputs);
+    if (!inputs) {
+        return gbti_out_of_memory(ctx->heap, error);
+    }
+    gbti_evaluation work = {ctx, metric, &job->objective, &info, margins, inputs};
+    gbti_parallel_for(&ctx->pool, info.rows, gbti_rows_per_range(&job->objective),
+                      gbti_fill_metric_inputs, &work);
+    gbti_metric_shape shape = gbti_shape_of(metric, &info);
+    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
+        const float *all_inputs = inputs;
+        GBTI_TRY(gbti_allgather_meta_info(ctx, job->objective.outputs, &info, &all_inputs, error));
+        work.inputs = (float *)all_inputs;
+    }
+    gbti_weighted_loss totals = {0, 0};
+    GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
+    *value = gbti_metric_value(metric, totals);
+    return GBT_OK;
+}
+
+/* `margins` are the data set's, row-major. */
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, const gbti_metric *metric,
+                                    const float *margins, double *value, gbt_error *error) {
+    gbti_heap scratch;
+    gbti_context ctx = gbti_scratch_context(&job->ctx, &scratch);
+    gbt_status status = gbti_compute_metric(job, &ctx, metric, margins, value, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* ======== cpu/objective/label_checks.c ======== */
+
+/* Checks that a data set's labels are valid for an objective or a metric. */
+
+/* The valid labels of one kind, from `lowest` to `highest` inclusive. */
+typedef struct gbti_label_range {
+    float lowest, highest;
+    bool integers;
+    const char *description; /* for the message; null for classes */
+} gbti_label_range;
+
+static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
+                                            const char *description) {
+    gbti_label_range range = {lowest, highest, integers, description};
+    return range;
+}
+
+/* The switch has no default, so that the compiler reports a kind that it lacks. */
+static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
+                                            const gbti_objective_config *config) {
+    if (kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain) {
+        kind = GBTI_LABELS_FROM_ZERO;
+    }
+    switch (kind) {
+    case GBTI_LABELS_ABOVE_MINUS_ONE:
+        return gbti_labels_between(-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1");
+    case GBTI_LABELS_FROM_ZERO:
+        return gbti_labels_between(0, FLT_MAX, false, "no negative label");
+    case GBTI_LABELS_POSITIVE:
+        return gbti_labels_between(0x1p-149f, FLT_MAX, false, "labels above 0");
+    case GBTI_LABELS_ZERO_TO_ONE:
+        return gbti_labels_between(0, 1, false, "labels from 0 to 1");
+    case GBTI_LABELS_BINARY:
+        return gbti_labels_between(0, 1, true, "the labels 0 and 1");
+    case GBTI_LABELS_CLASS:
+        return gbti_labels_between(0, (float)config->num_class - 1, true, NULL);
+    case GBTI_LABELS_RELEVANCE:
+        return gbti_labels_between(0, GBTI_MAX_RELEVANCE, true,
+                                   "whole numbers from 0 to 31, unless ndcg_exp_gain is false");
+    case GBTI_LABELS_ANY:
+        break;
+    }
+    return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
+}
+
+/* This has no branch, since one would often be mispredicted. */
+static bool gbti_label_fits(gbti_label_range range, float label) {
+    float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
+    return label == (range.integers ? (float)(int32_t)clamped : clamped);
+}
+
+static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *name,
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, gbt_error *error) {
+    gbti_label_range range = gbti_label_range_of(kind, config);
+    size_t count = info->rows * info->label_columns;
+    size_t i = kind == GBTI_LABELS_ANY ? count : 0;
+    while (i < count && gbti_label_fits(range, info->labels[i])) {
+        i++;
+    }
+    if (i == count) {
+        return GBT_OK;
+    }
+    char classes[64];
+    gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
+                config->num_class - 1, config->num_class);
+    return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
+                     i / info->label_columns, info->labels[i], name,
+                     range.description ? range.description : classes);
+}
+
+static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
+    if (!info->label_upper && info->rows > 0) {
+        return gbti_fail(
+            error, GBT_ERROR_DATA,
+            "survival:aft needs each row's upper bound (label_upper) beside its label");
+    }
+    for (size_t row = 0; row < info->rows; row++) {
+        if (info->label_upper[row] <= 0) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the upper bound of row %zu is %g; survival:aft takes times above 0",
+                             row, info->label_upper[row]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
+                                           const gbti_meta_info *info, gbt_error *error) {
+    size_t wanted = gbti_has_output_per_label(config->kind) ? config->outputs : 1;
+    if (info->label_columns != wanted) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the data has %zu labels per row, where this %s model takes %zu",
+                         info->label_columns, gbti_objective_of(config->kind)->name, wanted);
+    }
+    return config->kind == GBTI_AFT ? gbti_check_upper_bounds(info, error) : GBT_OK;
+}
+
+/* gbt_data has checked this for rows that have query ids. */
+static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_info *info,
+                                              gbt_error *error) {
+    for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
+        if (info->weights[row] != info->weights[0]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the weight of row %zu differs from row 0's; %s weighs whole queries, "
+                             "and without query ids all rows are one",
+                             row, name);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Treating all rows as one query would silently rank unrelated rows against each other. */
+static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
+                                         const gbti_meta_info *info, gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    if (objective->shape == GBTI_BY_PAIRS && !info->query_starts && info->rows > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
+                         "or a .query file; for a single list, give all rows the same",
+                         objective->name);
+    }
+    return GBT_OK;
+}
+
+/* `name` is that of the objective or metric. */
+static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
+                                       const gbti_objective_config *config,
+                                       const gbti_meta_info *info, gbt_error *error) {
+    GBTI_TRY(gbti_check_label_columns(config, info, error));
+    if (by_queries) {
+        GBTI_TRY(gbti_check_one_query_weight(name, info, error));
+    }
+    GBTI_TRY(gbti_check_label_kind(kind, name, config, info, error));
+    return gbti_check_has_queries(config, info, error);
+}
+
+static gbt_status gbti_check_labels(const gbti_objective_config *config, const gbti_meta_info *info,
+                                    gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(config->kind);
+    return gbti_check_meta_info(objective->labels, objective->shape == GBTI_BY_PAIRS,
+                                objective->name, config, info, error);
+}
+
+/* A back end may evaluate only what has passed this. */
+static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, gbt_error *error) {
+    gbti_label_kind kind =
+        config->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
+    bool by_queries = gbti_shape_of(metric, info) == GBTI_OVER_QUERIES;
+    if (by_queries) {
+        if (config->outputs > 1) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "with query ids %s takes one output, not %u", metric->name,
+                             config->outputs);
+        }
+        kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
+    }
+    return gbti_check_meta_info(kind, by_queries, metric->name, config, info, error);
+}
+
+/* ======== cpu/objective/signed_labels.c ======== */
+
+/* Converts the labels -1 and +1, which are usual in LIBSVM files, to 0 and 1. */
+
+static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
+    return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
+           config->kind == GBTI_HINGE;
+}
+
+/* Replaces the labels with a copy that has 0 for -1, if all ranks have only -1 and 1. Any other
+ * labels are left for gbti_check_labels to reject. */
+static gbt_status gbti_convert_signed_labels(const gbti_context *ctx,
+                                             const gbti_objective_config *config,
+                                             gbti_meta_info *info, gbt_error *error) {
+    if (!gbti_is_binary_classifier(config)) {
+        return GBT_OK;
+    }
+    size_t count = info->rows * info->label_columns;
+    int64_t totals[] = {0, 0}; /* how many labels are -1, and how many are not -1 or 1 */
+    for (size_t i = 0; i < count; i++) {
+        totals[0] += info->labels[i] == -1;
+        totals[1] += fabsf(info->labels[i]) != 1;
+    }
+    GBTI_TRY(gbti_allreduce(ctx->comm, totals, GBTI_COUNT_OF(totals), error));
+    if (totals[0] == 0 || totals[1] > 0) {
+        return GBT_OK;
+    }
+    float *labels = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, count, error));
+    for (size_t i = 0; i < count; i++) {
+        labels[i] = info->labels[i] > 0 ? 1.0f : 0.0f;
+    }
+    info->labels = labels;
+    return GBT_OK;
+}
+
+/* ======== cpu/objective/label_order.c ======== */
+
+/* Sorts rows by label, for ranking, Cox regression and quantiles. */
+
+static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
+                                const gbti_row_sorter *sorter) {
+    for (size_t row = 0; row < info->rows; row++) {
+        sorter->items.keys[row] =
+            gbti_sort_key(by_magnitude ? fabsf(info->labels[row]) : info->labels[row]);
+        sorter->items.payload[row] = (uint32_t)row;
+    }
+    gbti_sort_keys(sorter->items, sorter->spare, info->rows);
+}
+
+static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter sorter) {
+    for (size_t query = 0; query < gbti_query_count(info); query++) {
+        size_t first = gbti_query_start(info, query);
+        gbti_sort_rows(gbti_sorter_from(sorter, first), info->labels, 1, first,
+                       gbti_query_size(info, query));
+    }
+}
+
+/* Sums the terms of `count` items over all ranks. */
+static gbt_status gbti_sum_row_terms(const gbti_context *ctx, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_weighted_loss *totals,
+                                     gbt_error *error) {
+    return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
+}
+
+static void gbti_query_weight_terms(const void *context, size_t first, size_t count,
+                                    gbti_weighted_loss *out) {
+    const gbti_meta_info *info = (const gbti_meta_info *)context;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
+        out[i].weight = 1;
+    }
+}
+
+/* Sets `by_label` and `mean_query_weight` in `info`, if the objective or a metric needs them. */
+static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_metric *metrics, size_t metric_count,
+                                    gbti_meta_info *info, gbt_error *error) {
+    gbti_gradient_shape shape = gbti_objective_of(config->kind)->shape;
+    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK_SETS;
+    for (size_t i = 0; i < metric_count; i++) {
+        needed |= gbti_shape_of(&metrics[i], info) == GBTI_OVER_QUERIES;
+    }
+    if (!needed) {
+        return GBT_OK;
+    }
+    if (!info->query_starts && gbti_comm_size(ctx->comm) > 1) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "without query ids all rows are one query, which ranks cannot share");
+    }
+    gbti_heap *heap = ctx->heap;
+    gbti_weighted_loss weights;
+    GBTI_TRY(gbti_sum_row_terms(ctx, gbti_query_count(info), gbti_query_weight_terms, info,
+                                &weights, error));
+    info->mean_query_weight = weights.loss / weights.weight;
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));
+    if (shape == GBTI_BY_RISK_SETS) {
+        gbti_sort_ascending(info, true, &sorter);
+    } else {
+        gbti_sort_by_relevance(info, sorter);
+    }
+    info->by_label = sorter.items.payload;
+    gbt_status status = GBTI_DUPLICATE(heap, info->by_label, info->rows, error);
+    gbti_free(heap, sorter.items.keys);
+    return status;
+}
+
+/* ======== cpu/objective/intercept.c ======== */
+
+/* Estimates base_score from the labels as XGBoost does, but with exact sums, so that the order of
+ * the rows has no effect. All but the last function take a context with a scratch heap. */
+
+typedef struct gbti_label_column {
+    const gbti_meta_info *info;
+    size_t index;
+} gbti_label_column;
+
+static void gbti_weighted_label_terms(const void *context, size_t first, size_t count,
+                                      gbti_weighted_loss *out) {
+    const gbti_label_column *column = (const gbti_label_column *)context;
+    for (size_t i = 0; i < count; i++) {
+        out[i].weight = gbti_row_weight(column->info, first + i);
+        out[i].loss = out[i].weight * gbti_row_labels(column->info, first + i)[column->index];
+    }
+}
+
+static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_meta_info *info,
+                                            float *scores, gbt_error *error) {
+    for (size_t i = 0; i < info->label_columns; i++) {
+        gbti_label_column column = {info, i};
+        gbti_weighted_loss totals;
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_weighted_label_terms, &column, &totals,
+                                    error));
+        scores[i] = (float)(totals.loss / totals.weight);
+    }
+    return GBT_OK;
+}
+
+/* The logarithms of the classes' weighted frequencies, centred on 0. */
+static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
+                                                   const gbti_meta_info *info, uint32_t classes,
+                                                   float *scores, gbt_error *error) {
+    gbti_sum *weights = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        gbti_sum_add(&weights[(uint32_t)info->labels[row]], gbti_row_weight(info, row));
+    }
+    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, weights, classes, error));
+    gbti_sum all = {{0}};
+    for (uint32_t i = 0; i < classes; i++) {
+        gbti_sum_merge(&all, &weights[i]);
+    }
+    double total_weight = gbti_sum_value(&all);
+    double total_score = 0;
+    for (uint32_t i = 0; i < classes; i++) {
+        scores[i] = gbti_logf((float)(gbti_sum_value(&weights[i]) / total_weight) + GBTI_EPSILON);
+        total_score += scores[i];
+    }
+    for (uint32_t i = 0; i < classes; i++) {
+        scores[i] -= (float)(total_score / classes);
+    }
+    return GBT_OK;
+}
+
+/* The gradients when every row has the margins in `start`. */
+static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
+                                    const gbti_meta_info *info, const float *start,
+                                    gbti_gradient_pair *out, gbt_error *error) {
+    float *margins = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, margins, info->rows * config->outputs, error));
+    for (size_t row = 0; row < info->rows; row++) {
+        memcpy(margins + row * config->outputs, start, config->outputs * sizeof *start);
+    }
+    gbti_dataset set;
+    memset(&set, 0, sizeof set);
+    set.info = *info;
+    GBTI_TRY(gbti_order_labels(ctx, config, NULL, 0, &set.info, error));
+    gbti_job job;
+    memset(&job, 0, sizeof job);
+    job.ctx = *ctx;
+    job.objective = *config;
+    job.dataset = &set;
+    return gbti_cpu_gradients(&job, 0, margins, out, error);
+}
+
+static void gbti_gradient_terms(const void *gradients, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
+    const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = from[i].g;
+        out[i].weight = from[i].h;
+    }
+}
+
+/* Moves the margins in `scores` by one step, and turns them into predictions. */
+static gbt_status gbti_take_newton_step(const gbti_context *ctx,
+                                        const gbti_objective_config *config,
+                                        const gbti_meta_info *info, float *scores,
+                                        gbt_error *error) {
+    gbti_gradient_pair *gradients = NULL;
+    GBTI_TRY(
+        GBTI_CALLOC(ctx->heap, gradients, gbti_saturating_mul(info->rows, config->outputs), error));
+    GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
+    for (size_t i = 0; i < config->outputs; i++) {
+        gbti_weighted_loss totals;
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_gradient_terms,
+                                    gradients + i * info->rows, &totals, error));
+        scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+    }
+    gbti_transform(config, scores);
+    return GBT_OK;
+}
+
+/* Interpolates at position alpha (count + 1), counting from 1. */
+static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
+    double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
+    uint32_t below = (uint32_t)position;
+    double lower = gbti_key_value(sorted_keys[below]);
+    double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
+    return (float)gbti_mul_add(position - below, upper - lower, lower);
+}
+
+/* The first label at which the cumulative weight reaches alpha times the total. */
+static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
+                                    double alpha) {
+    double total = gbti_total_weight(info);
+    double weight_scale = gbti_scale_for_total(total);
+    int64_t wanted = (int64_t)(alpha * total * weight_scale);
+    int64_t reached = 0;
+    float label = 0;
+    for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
+        reached += (int64_t)(info->weights[rows[i]] * weight_scale);
+        label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
+    }
+    return label;
+}
+
+static gbt_status gbti_intercept_from_quantiles(const gbti_context *ctx,
+                                                const gbti_objective_config *config,
+                                                const gbti_meta_info *share, float *scores,
+                                                gbt_error *error) {
+    gbti_meta_info all = *share;
+    GBTI_TRY(gbti_allgather_meta_info(ctx, 0, &all, NULL, error));
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
+    gbti_sort_ascending(&all, false, &sorter);
+    for (size_t i = 0; i < config->outputs; i++) {
+        scores[i] = all.weights
+                        ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
+                        : gbti_unweighted_quantile(sorter.items.keys, (uint32_t)all.rows,
+                                                   config->alphas[i]);
+    }
+    return GBT_OK;
+}
+
+typedef struct gbti_expectile_step {
+    const gbti_meta_info *info;
+    double value, alpha;
+} gbti_expectile_step;
+
+static void gbti_expectile_terms(const void *context, size_t first, size_t count,
+                                 gbti_weighted_loss *out) {
+    const gbti_expectile_step *step = (const gbti_expectile_step *)context;
+    for (size_t i = 0; i < count; i++) {
+        double residual = step->value - step->info->labels[first + i];
+        out[i].weight =
+            gbti_alpha_weight(residual, step->alpha) * gbti_row_weight(step->info, first + i);
+        out[i].loss = out[i].weight * residual;
+    }
+}
+
+/* Takes one Newton step from the mean, which is in `scores[0]`, for each alpha separately. */
+static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
+                                                 const gbti_objective_config *config,
+                                                 const gbti_meta_info *info, float *scores,
+                                                 gbt_error *error) {
+    float mean = scores[0];
+    for (size_t i = 0; i < config->outputs; i++) {
+        gbti_expectile_step step = {info, mean, config->alphas[i]};
+        gbti_weighted_loss totals;
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
+        scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+        scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
+    }
+    return GBT_OK;
+}
+
+/* Far from the labels the pseudo-Huber loss has almost no curvature. So a Newton step from 0 can
+ * overshoot them all, too far for the trees to correct. The median is then used instead. */
+static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
+                                         size_t column, float *score, gbt_error *error) {
+    int64_t sides[] = {0, 0}; /* how many labels are <= the score, and >= */
+    for (size_t row = 0; row < share->rows; row++) {
+        bool counts = gbti_row_weight(share, row) > 0;
+        sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
+        sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
+    }
+    GBTI_TRY(gbti_allreduce(ctx->comm, sides, GBTI_COUNT_OF(sides), error));
+    if (sides[0] > 0 && sides[1] > 0) {
+        return GBT_OK;
+    }
+    float *labels = NULL;
+    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, share->rows, error));
+    for (size_t row = 0; row < share->rows; row++) {
+        labels[row] = gbti_row_labels(share, row)[column];
+    }
+    gbti_meta_info one_column = *share;
+    one_column.labels = labels;
+    one_column.label_columns = 1;
+    gbti_objective_config median;
+    memset(&median, 0, sizeof median);
+    median.outputs = 1;
+    median.alphas[0] = 0.5f;
+    return gbti_intercept_from_quantiles(ctx, &median, &one_column, score, error);
+}
+
+static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
+                                           const gbti_objective_config *config,
+                                           const gbti_meta_info *info, float *scores,
+                                           gbt_error *error) {
+    gbti_intercept_method method = gbti_objective_of(config->kind)->intercept;
+    for (size_t i = 0; i < config->outputs; i++) {
+        scores[i] = method == GBTI_INTERCEPT_HALF ? 0.5f : 0;
+    }
+    method = config->scale_pos_weight == 1 ? method : GBTI_INTERCEPT_NEWTON;
+    if (method == GBTI_INTERCEPT_MEAN || method == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
+        method == GBTI_INTERCEPT_EXPECTILES) {
+        GBTI_TRY(gbti_intercept_from_means(ctx, info, scores, error));
+    }
+    switch (method) {
+    case GBTI_INTERCEPT_NEWTON:
+    case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
+        return gbti_take_newton_step(ctx, config, info, scores, error);
+    case GBTI_INTERCEPT_CLASS_PRIORS:
+        return gbti_intercept_from_class_priors(ctx, info, config->outputs, scores, error);
+    case GBTI_INTERCEPT_QUANTILES:
+        return gbti_intercept_from_quantiles(ctx, config, info, scores, error);
+    case GBTI_INTERCEPT_EXPECTILES:
+        return gbti_intercept_from_expectiles(ctx, config, info, scores, error);
+    case GBTI_INTERCEPT_MEAN:
+    case GBTI_INTERCEPT_ZERO:
+    case GBTI_INTERCEPT_HALF:
+        break;
+    }
+    return GBT_OK;
+}
+
+/* Writes one score per output. The labels have passed gbti_check_labels. */
+static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
+                                            const gbti_objective_config *config,
+                                            const gbti_meta_info *info, float *scores,
+                                            gbt_error *error) {
+    gbti_heap scratch;
+    gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
+    gbt_status status = gbti_intercept_by_method(&scratch_ctx, config, info, scores, error);
+    gbti_heap_destroy(&scratch);
+    GBTI_TRY(status);
+    for (size_t i = 0; i < config->outputs; i++) {
+        if (config->kind == GBTI_PSEUDO_HUBER) {
+            scratch_ctx = gbti_scratch_context(ctx, &scratch);
+            status = gbti_correct_overshoot(&scratch_ctx, info, i, &scores[i], error);
+            gbti_heap_destroy(&scratch);
+            GBTI_TRY(status);
+        }
+        if (!gbti_is_finite(scores[i])) {
+            return gbti_fail(
+                error, GBT_ERROR_DATA,
+                "the estimate of base_score is not a finite float; scale the labels or "
+                "weights down, or give one");
+        }
+        /* Counts that are all 0 have a mean with no logarithm. */
+        if (scores[i] == 0 && gbti_objective_of(config->kind)->link == GBTI_LINK_EXP) {
+            scores[i] = GBTI_EPSILON;
+        }
+    }
+    return GBT_OK;
 }
 
 /* ======== cpu/hist/kernels/row_partition.c ======== */
@@ -37290,7 +37875,7 @@ typedef struct gbti_grower {
     /* Used only with a row keeper; see backend/keeper.h. */
     void *keeper_state;
     bool keeper_sums_over_ranks;
-    gbti_row_fork *keeper_splits;
+    gbti_keeper_split *keeper_splits;
     uint32_t *keeper_nodes, *node_of_row;
 
     size_t batch_size;
@@ -37969,15 +38554,16 @@ static void gbti_close_keeper(gbti_grower *grower) {
 static gbt_status gbti_update_keeper_positions(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < grower->split_count; i++) {
         const gbti_node_split *split = &grower->splits[i];
-        gbti_row_fork row_split = {split->parent->id, split->children[0]->id,
-                                   split->parent->best_split.candidate.feature, split->goes_right};
+        gbti_keeper_split row_split = {split->parent->id, split->children[0]->id,
+                                       split->parent->best_split.candidate.feature,
+                                       split->goes_right};
         grower->keeper_splits[i] = row_split;
     }
     if (grower->split_count == 0) {
         return GBT_OK;
     }
-    return grower->job->keeper->split(grower->keeper_state, grower->keeper_splits,
-                                      grower->split_count, error);
+    return grower->job->keeper->apply_splits(grower->keeper_state, grower->keeper_splits,
+                                             grower->split_count, error);
 }
 
 static void gbti_add_leaves_by_node(void *context, size_t begin, size_t end, size_t worker) {
@@ -37994,7 +38580,7 @@ static void gbti_add_leaves_by_node(void *context, size_t begin, size_t end, siz
 }
 
 static gbt_status gbti_update_margins_from_keeper(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(grower->job->keeper->read_nodes(grower->keeper_state, grower->node_of_row, error));
+    GBTI_TRY(grower->job->keeper->read_positions(grower->keeper_state, grower->node_of_row, error));
     gbti_parallel_for(&grower->job->ctx.pool, grower->binned->rows, GBTI_KEEPER_ROWS_PER_RANGE,
                       gbti_add_leaves_by_node, grower);
     return GBT_OK;
@@ -38565,8 +39151,9 @@ static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < batch->build_count; i++) {
         grower->keeper_nodes[i] = batch->builds[i].built->id;
     }
-    return grower->job->keeper->sum(grower->keeper_state, grower->keeper_nodes, batch->build_count,
-                                    grower->scatter_plan->receive_buffer, error);
+    return grower->job->keeper->build_histograms(grower->keeper_state, grower->keeper_nodes,
+                                                 batch->build_count,
+                                                 grower->scatter_plan->receive_buffer, error);
 }
 
 static gbti_gradient_sum *gbti_local_histogram(const gbti_grower *grower, size_t build_index,
@@ -39050,7 +39637,7 @@ static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *
     GBTI_TRY(gbti_new_expand_entry(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(grower->job->keeper->plant(grower->keeper_state, grower->quantised, error));
+        GBTI_TRY(grower->job->keeper->init_root(grower->keeper_state, grower->quantised, error));
     }
     gbti_mark_tree_features(grower);
     gbti_init_root_path(grower, root);
@@ -40677,583 +41264,6 @@ GBT_API gbt_status gbt_params_get(const gbt_params *params, const char *name, ch
     return gbti_finish_memory_sink(&sink, size, error);
 }
 
-/* ======== cpu/objective/label_checks.c ======== */
-
-/* Checks that a data set's labels are valid for an objective or a metric. */
-
-/* The valid labels of one kind, from `lowest` to `highest` inclusive. */
-typedef struct gbti_label_range {
-    float lowest, highest;
-    bool integers;
-    const char *description; /* for the message; null for classes */
-} gbti_label_range;
-
-static gbti_label_range gbti_labels_between(float lowest, float highest, bool integers,
-                                            const char *description) {
-    gbti_label_range range = {lowest, highest, integers, description};
-    return range;
-}
-
-/* The switch has no default, so that the compiler reports a kind that it lacks. */
-static gbti_label_range gbti_label_range_of(gbti_label_kind kind,
-                                            const gbti_objective_config *config) {
-    if (kind == GBTI_LABELS_RELEVANCE && !config->ndcg_exp_gain) {
-        kind = GBTI_LABELS_FROM_ZERO;
-    }
-    switch (kind) {
-    case GBTI_LABELS_ABOVE_MINUS_ONE:
-        return gbti_labels_between(-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1");
-    case GBTI_LABELS_FROM_ZERO:
-        return gbti_labels_between(0, FLT_MAX, false, "no negative label");
-    case GBTI_LABELS_POSITIVE:
-        return gbti_labels_between(0x1p-149f, FLT_MAX, false, "labels above 0");
-    case GBTI_LABELS_ZERO_TO_ONE:
-        return gbti_labels_between(0, 1, false, "labels from 0 to 1");
-    case GBTI_LABELS_BINARY:
-        return gbti_labels_between(0, 1, true, "the labels 0 and 1");
-    case GBTI_LABELS_CLASS:
-        return gbti_labels_between(0, (float)config->num_class - 1, true, NULL);
-    case GBTI_LABELS_RELEVANCE:
-        return gbti_labels_between(0, GBTI_MAX_RELEVANCE, true,
-                                   "whole numbers from 0 to 31, unless ndcg_exp_gain is false");
-    case GBTI_LABELS_ANY:
-        break;
-    }
-    return gbti_labels_between(-FLT_MAX, FLT_MAX, false, "any label");
-}
-
-/* This has no branch, since one would often be mispredicted. */
-static bool gbti_label_fits(gbti_label_range range, float label) {
-    float clamped = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
-    return label == (range.integers ? (float)(int32_t)clamped : clamped);
-}
-
-static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *name,
-                                        const gbti_objective_config *config,
-                                        const gbti_meta_info *info, gbt_error *error) {
-    gbti_label_range range = gbti_label_range_of(kind, config);
-    size_t count = info->rows * info->label_columns;
-    size_t i = kind == GBTI_LABELS_ANY ? count : 0;
-    while (i < count && gbti_label_fits(range, info->labels[i])) {
-        i++;
-    }
-    if (i == count) {
-        return GBT_OK;
-    }
-    char classes[64];
-    gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
-                config->num_class - 1, config->num_class);
-    return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                     i / info->label_columns, info->labels[i], name,
-                     range.description ? range.description : classes);
-}
-
-static gbt_status gbti_check_upper_bounds(const gbti_meta_info *info, gbt_error *error) {
-    if (!info->label_upper && info->rows > 0) {
-        return gbti_fail(
-            error, GBT_ERROR_DATA,
-            "survival:aft needs each row's upper bound (label_upper) beside its label");
-    }
-    for (size_t row = 0; row < info->rows; row++) {
-        if (info->label_upper[row] <= 0) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "the upper bound of row %zu is %g; survival:aft takes times above 0",
-                             row, info->label_upper[row]);
-        }
-    }
-    return GBT_OK;
-}
-
-static gbt_status gbti_check_label_columns(const gbti_objective_config *config,
-                                           const gbti_meta_info *info, gbt_error *error) {
-    size_t wanted = gbti_has_output_per_label(config->kind) ? config->outputs : 1;
-    if (info->label_columns != wanted) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "the data has %zu labels per row, where this %s model takes %zu",
-                         info->label_columns, gbti_objective_of(config->kind)->name, wanted);
-    }
-    return config->kind == GBTI_AFT ? gbti_check_upper_bounds(info, error) : GBT_OK;
-}
-
-/* gbt_data has checked this for rows that have query ids. */
-static gbt_status gbti_check_one_query_weight(const char *name, const gbti_meta_info *info,
-                                              gbt_error *error) {
-    for (size_t row = 1; info->weights && !info->query_starts && row < info->rows; row++) {
-        if (info->weights[row] != info->weights[0]) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "the weight of row %zu differs from row 0's; %s weighs whole queries, "
-                             "and without query ids all rows are one",
-                             row, name);
-        }
-    }
-    return GBT_OK;
-}
-
-/* Treating all rows as one query would silently rank unrelated rows against each other. */
-static gbt_status gbti_check_has_queries(const gbti_objective_config *config,
-                                         const gbti_meta_info *info, gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(config->kind);
-    if (objective->shape == GBTI_BY_PAIRS && !info->query_starts && info->rows > 0) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
-                         "or a .query file; for a single list, give all rows the same",
-                         objective->name);
-    }
-    return GBT_OK;
-}
-
-/* `name` is that of the objective or metric. */
-static gbt_status gbti_check_meta_info(gbti_label_kind kind, bool by_queries, const char *name,
-                                       const gbti_objective_config *config,
-                                       const gbti_meta_info *info, gbt_error *error) {
-    GBTI_TRY(gbti_check_label_columns(config, info, error));
-    if (by_queries) {
-        GBTI_TRY(gbti_check_one_query_weight(name, info, error));
-    }
-    GBTI_TRY(gbti_check_label_kind(kind, name, config, info, error));
-    return gbti_check_has_queries(config, info, error);
-}
-
-static gbt_status gbti_check_labels(const gbti_objective_config *config, const gbti_meta_info *info,
-                                    gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(config->kind);
-    return gbti_check_meta_info(objective->labels, objective->shape == GBTI_BY_PAIRS,
-                                objective->name, config, info, error);
-}
-
-/* A back end may evaluate only what has passed this. */
-static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_objective_config *config,
-                                    const gbti_meta_info *info, gbt_error *error) {
-    gbti_label_kind kind =
-        config->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
-    bool by_queries = gbti_shape_of(metric, info) == GBTI_OVER_QUERIES;
-    if (by_queries) {
-        if (config->outputs > 1) {
-            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                             "with query ids %s takes one output, not %u", metric->name,
-                             config->outputs);
-        }
-        kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
-    }
-    return gbti_check_meta_info(kind, by_queries, metric->name, config, info, error);
-}
-
-/* ======== cpu/objective/signed_labels.c ======== */
-
-/* Converts the labels -1 and +1, which are usual in LIBSVM files, to 0 and 1. */
-
-static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
-    return config->kind == GBTI_BINARY_LOGISTIC || config->kind == GBTI_LOGITRAW ||
-           config->kind == GBTI_HINGE;
-}
-
-/* Replaces the labels with a copy that has 0 for -1, if all ranks have only -1 and 1. Any other
- * labels are left for gbti_check_labels to reject. */
-static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
-                                          const gbti_objective_config *config, gbti_meta_info *info,
-                                          gbt_error *error) {
-    if (!gbti_is_binary_classifier(config)) {
-        return GBT_OK;
-    }
-    size_t count = info->rows * info->label_columns;
-    int64_t totals[] = {0, 0}; /* how many labels are -1, and how many are not -1 or 1 */
-    for (size_t i = 0; i < count; i++) {
-        totals[0] += info->labels[i] == -1;
-        totals[1] += fabsf(info->labels[i]) != 1;
-    }
-    GBTI_TRY(gbti_allreduce(ctx->comm, totals, GBTI_COUNT_OF(totals), error));
-    if (totals[0] == 0 || totals[1] > 0) {
-        return GBT_OK;
-    }
-    float *labels = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, count, error));
-    for (size_t i = 0; i < count; i++) {
-        labels[i] = info->labels[i] > 0 ? 1.0f : 0.0f;
-    }
-    info->labels = labels;
-    return GBT_OK;
-}
-
-/* ======== cpu/objective/label_order.c ======== */
-
-/* Sorts rows by label, for ranking, Cox regression and quantiles. */
-
-static void gbti_sort_ascending(const gbti_meta_info *info, bool by_magnitude,
-                                const gbti_row_sorter *sorter) {
-    for (size_t row = 0; row < info->rows; row++) {
-        sorter->items.keys[row] =
-            gbti_sort_key(by_magnitude ? fabsf(info->labels[row]) : info->labels[row]);
-        sorter->items.payload[row] = (uint32_t)row;
-    }
-    gbti_sort_keys(sorter->items, sorter->spare, info->rows);
-}
-
-static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter sorter) {
-    for (size_t query = 0; query < gbti_query_count(info); query++) {
-        size_t first = gbti_query_start(info, query);
-        gbti_sort_rows(gbti_sorter_from(sorter, first), info->labels, 1, first,
-                       gbti_query_size(info, query));
-    }
-}
-
-/* Sums the terms of `count` items over all ranks. */
-static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_job job,
-                              const void *context, gbti_weighted_loss *totals, gbt_error *error) {
-    return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
-}
-
-static void gbti_query_weight_terms(const void *context, size_t first, size_t count,
-                                    gbti_weighted_loss *out) {
-    const gbti_meta_info *info = (const gbti_meta_info *)context;
-    for (size_t i = 0; i < count; i++) {
-        out[i].loss = gbti_row_weight(info, gbti_query_start(info, first + i));
-        out[i].weight = 1;
-    }
-}
-
-/* Sets `by_label` and `mean_query_weight` in `info`, if the objective or a metric needs them. */
-static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objective_config *config,
-                                    const gbti_metric *metrics, size_t metric_count,
-                                    gbti_meta_info *info, gbt_error *error) {
-    gbti_gradient_shape shape = gbti_objective_of(config->kind)->shape;
-    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK_SETS;
-    for (size_t i = 0; i < metric_count; i++) {
-        needed |= gbti_shape_of(&metrics[i], info) == GBTI_OVER_QUERIES;
-    }
-    if (!needed) {
-        return GBT_OK;
-    }
-    if (!info->query_starts && gbti_comm_size(ctx->comm) > 1) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "without query ids all rows are one query, which ranks cannot share");
-    }
-    gbti_heap *heap = ctx->heap;
-    gbti_weighted_loss weights;
-    GBTI_TRY(
-        gbti_add_up(ctx, gbti_query_count(info), gbti_query_weight_terms, info, &weights, error));
-    info->mean_query_weight = weights.loss / weights.weight;
-    gbti_row_sorter sorter;
-    GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));
-    if (shape == GBTI_BY_RISK_SETS) {
-        gbti_sort_ascending(info, true, &sorter);
-    } else {
-        gbti_sort_by_relevance(info, sorter);
-    }
-    info->by_label = sorter.items.payload;
-    gbt_status status = GBTI_DUPLICATE(heap, info->by_label, info->rows, error);
-    gbti_free(heap, sorter.items.keys);
-    return status;
-}
-
-/* ======== cpu/objective/intercept.c ======== */
-
-/* Estimates base_score from the labels as XGBoost does, but with exact sums, so that the order of
- * the rows has no effect. All but the last function take a context with a scratch heap. */
-
-typedef struct gbti_label_column {
-    const gbti_meta_info *info;
-    size_t index;
-} gbti_label_column;
-
-static void gbti_weigh_labels(const void *context, size_t first, size_t count,
-                              gbti_weighted_loss *out) {
-    const gbti_label_column *column = (const gbti_label_column *)context;
-    for (size_t i = 0; i < count; i++) {
-        out[i].weight = gbti_row_weight(column->info, first + i);
-        out[i].loss = out[i].weight * gbti_row_labels(column->info, first + i)[column->index];
-    }
-}
-
-static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_meta_info *info,
-                                            float *scores, gbt_error *error) {
-    for (size_t i = 0; i < info->label_columns; i++) {
-        gbti_label_column column = {info, i};
-        gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
-        scores[i] = (float)(totals.loss / totals.weight);
-    }
-    return GBT_OK;
-}
-
-/* The logarithms of the classes' weighted frequencies, centred on 0. */
-static gbt_status gbti_intercept_from_class_priors(const gbti_context *ctx,
-                                                   const gbti_meta_info *info, uint32_t classes,
-                                                   float *scores, gbt_error *error) {
-    gbti_sum *weights = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, weights, classes, error));
-    for (size_t row = 0; row < info->rows; row++) {
-        gbti_sum_add(&weights[(uint32_t)info->labels[row]], gbti_row_weight(info, row));
-    }
-    GBTI_TRY(gbti_allreduce_exact_sums(ctx->comm, weights, classes, error));
-    gbti_sum all = {{0}};
-    for (uint32_t i = 0; i < classes; i++) {
-        gbti_sum_merge(&all, &weights[i]);
-    }
-    double total_weight = gbti_sum_value(&all);
-    double total_score = 0;
-    for (uint32_t i = 0; i < classes; i++) {
-        scores[i] = gbti_logf((float)(gbti_sum_value(&weights[i]) / total_weight) + GBTI_EPSILON);
-        total_score += scores[i];
-    }
-    for (uint32_t i = 0; i < classes; i++) {
-        scores[i] -= (float)(total_score / classes);
-    }
-    return GBT_OK;
-}
-
-/* The gradients when every row has the margins in `start`. */
-static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objective_config *config,
-                                    const gbti_meta_info *info, const float *start,
-                                    gbti_gradient_pair *out, gbt_error *error) {
-    float *margins = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, margins, info->rows * config->outputs, error));
-    for (size_t row = 0; row < info->rows; row++) {
-        memcpy(margins + row * config->outputs, start, config->outputs * sizeof *start);
-    }
-    gbti_dataset set;
-    memset(&set, 0, sizeof set);
-    set.info = *info;
-    GBTI_TRY(gbti_order_labels(ctx, config, NULL, 0, &set.info, error));
-    gbti_job job;
-    memset(&job, 0, sizeof job);
-    job.ctx = *ctx;
-    job.objective = *config;
-    job.dataset = &set;
-    return gbti_cpu_gradients(&job, 0, margins, out, error);
-}
-
-static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
-                                  gbti_weighted_loss *out) {
-    const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
-    for (size_t i = 0; i < count; i++) {
-        out[i].loss = from[i].g;
-        out[i].weight = from[i].h;
-    }
-}
-
-/* Moves the margins in `scores` by one step, and turns them into predictions. */
-static gbt_status gbti_take_newton_step(const gbti_context *ctx,
-                                        const gbti_objective_config *config,
-                                        const gbti_meta_info *info, float *scores,
-                                        gbt_error *error) {
-    gbti_gradient_pair *gradients = NULL;
-    GBTI_TRY(
-        GBTI_CALLOC(ctx->heap, gradients, gbti_saturating_mul(info->rows, config->outputs), error));
-    GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
-    for (size_t i = 0; i < config->outputs; i++) {
-        gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
-                             &totals, error));
-        scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
-    }
-    gbti_transform(config, scores);
-    return GBT_OK;
-}
-
-/* Interpolates at position alpha (count + 1), counting from 1. */
-static float gbti_unweighted_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
-    double position = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
-    uint32_t below = (uint32_t)position;
-    double lower = gbti_key_value(sorted_keys[below]);
-    double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
-    return (float)gbti_mul_add(position - below, upper - lower, lower);
-}
-
-/* The first label at which the cumulative weight reaches alpha times the total. */
-static float gbti_weighted_quantile(const gbti_meta_info *info, const uint32_t *rows,
-                                    double alpha) {
-    double total = gbti_total_weight(info);
-    double weight_scale = gbti_scale_for_total(total);
-    int64_t wanted = (int64_t)(alpha * total * weight_scale);
-    int64_t reached = 0;
-    float label = 0;
-    for (size_t i = 0; i < info->rows && (reached < wanted || reached == 0); i++) {
-        reached += (int64_t)(info->weights[rows[i]] * weight_scale);
-        label = info->weights[rows[i]] > 0 ? info->labels[rows[i]] : label;
-    }
-    return label;
-}
-
-static gbt_status gbti_intercept_from_quantiles(const gbti_context *ctx,
-                                                const gbti_objective_config *config,
-                                                const gbti_meta_info *share, float *scores,
-                                                gbt_error *error) {
-    gbti_meta_info all = *share;
-    GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
-    gbti_row_sorter sorter;
-    GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
-    gbti_sort_ascending(&all, false, &sorter);
-    for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = all.weights
-                        ? gbti_weighted_quantile(&all, sorter.items.payload, config->alphas[i])
-                        : gbti_unweighted_quantile(sorter.items.keys, (uint32_t)all.rows,
-                                                   config->alphas[i]);
-    }
-    return GBT_OK;
-}
-
-typedef struct gbti_expectile_step {
-    const gbti_meta_info *info;
-    double value, alpha;
-} gbti_expectile_step;
-
-static void gbti_expectile_terms(const void *context, size_t first, size_t count,
-                                 gbti_weighted_loss *out) {
-    const gbti_expectile_step *step = (const gbti_expectile_step *)context;
-    for (size_t i = 0; i < count; i++) {
-        double residual = step->value - step->info->labels[first + i];
-        out[i].weight =
-            gbti_alpha_weight(residual, step->alpha) * gbti_row_weight(step->info, first + i);
-        out[i].loss = out[i].weight * residual;
-    }
-}
-
-/* Takes one Newton step from the mean, which is in `scores[0]`, for each alpha separately. */
-static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
-                                                 const gbti_objective_config *config,
-                                                 const gbti_meta_info *info, float *scores,
-                                                 gbt_error *error) {
-    float mean = scores[0];
-    for (size_t i = 0; i < config->outputs; i++) {
-        gbti_expectile_step step = {info, mean, config->alphas[i]};
-        gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
-        scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
-        scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
-    }
-    return GBT_OK;
-}
-
-/* Far from the labels the pseudo-Huber loss has almost no curvature. So a Newton step from 0 can
- * overshoot them all, too far for the trees to correct. The median is then used instead. */
-static gbt_status gbti_correct_overshoot(const gbti_context *ctx, const gbti_meta_info *share,
-                                         size_t column, float *score, gbt_error *error) {
-    int64_t sides[] = {0, 0}; /* how many labels are <= the score, and >= */
-    for (size_t row = 0; row < share->rows; row++) {
-        bool counts = gbti_row_weight(share, row) > 0;
-        sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
-        sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
-    }
-    GBTI_TRY(gbti_allreduce(ctx->comm, sides, GBTI_COUNT_OF(sides), error));
-    if (sides[0] > 0 && sides[1] > 0) {
-        return GBT_OK;
-    }
-    float *labels = NULL;
-    GBTI_TRY(GBTI_CALLOC(ctx->heap, labels, share->rows, error));
-    for (size_t row = 0; row < share->rows; row++) {
-        labels[row] = gbti_row_labels(share, row)[column];
-    }
-    gbti_meta_info one_column = *share;
-    one_column.labels = labels;
-    one_column.label_columns = 1;
-    gbti_objective_config median;
-    memset(&median, 0, sizeof median);
-    median.outputs = 1;
-    median.alphas[0] = 0.5f;
-    return gbti_intercept_from_quantiles(ctx, &median, &one_column, score, error);
-}
-
-static gbt_status gbti_intercept_by_method(const gbti_context *ctx,
-                                           const gbti_objective_config *config,
-                                           const gbti_meta_info *info, float *scores,
-                                           gbt_error *error) {
-    gbti_intercept_method method = gbti_objective_of(config->kind)->intercept;
-    for (size_t i = 0; i < config->outputs; i++) {
-        scores[i] = method == GBTI_INTERCEPT_HALF ? 0.5f : 0;
-    }
-    method = config->scale_pos_weight == 1 ? method : GBTI_INTERCEPT_NEWTON;
-    if (method == GBTI_INTERCEPT_MEAN || method == GBTI_INTERCEPT_NEWTON_FROM_MEAN ||
-        method == GBTI_INTERCEPT_EXPECTILES) {
-        GBTI_TRY(gbti_intercept_from_means(ctx, info, scores, error));
-    }
-    switch (method) {
-    case GBTI_INTERCEPT_NEWTON:
-    case GBTI_INTERCEPT_NEWTON_FROM_MEAN:
-        return gbti_take_newton_step(ctx, config, info, scores, error);
-    case GBTI_INTERCEPT_CLASS_PRIORS:
-        return gbti_intercept_from_class_priors(ctx, info, config->outputs, scores, error);
-    case GBTI_INTERCEPT_QUANTILES:
-        return gbti_intercept_from_quantiles(ctx, config, info, scores, error);
-    case GBTI_INTERCEPT_EXPECTILES:
-        return gbti_intercept_from_expectiles(ctx, config, info, scores, error);
-    case GBTI_INTERCEPT_MEAN:
-    case GBTI_INTERCEPT_ZERO:
-    case GBTI_INTERCEPT_HALF:
-        break;
-    }
-    return GBT_OK;
-}
-
-/* Writes one score per output. The labels have passed gbti_check_labels. */
-static gbt_status gbti_estimate_base_scores(const gbti_context *ctx,
-                                            const gbti_objective_config *config,
-                                            const gbti_meta_info *info, float *scores,
-                                            gbt_error *error) {
-    gbti_heap scratch;
-    gbti_context scratch_ctx = gbti_scratch_context(ctx, &scratch);
-    gbt_status status = gbti_intercept_by_method(&scratch_ctx, config, info, scores, error);
-    gbti_heap_destroy(&scratch);
-    GBTI_TRY(status);
-    for (size_t i = 0; i < config->outputs; i++) {
-        if (config->kind == GBTI_PSEUDO_HUBER) {
-            scratch_ctx = gbti_scratch_context(ctx, &scratch);
-            status = gbti_correct_overshoot(&scratch_ctx, info, i, &scores[i], error);
-            gbti_heap_destroy(&scratch);
-            GBTI_TRY(status);
-        }
-        if (!gbti_is_finite(scores[i])) {
-            return gbti_fail(
-                error, GBT_ERROR_DATA,
-                "the estimate of base_score is not a finite float; scale the labels or "
-                "weights down, or give one");
-        }
-        /* Counts that are all 0 have a mean with no logarithm. */
-        if (scores[i] == 0 && gbti_objective_of(config->kind)->link == GBTI_LINK_EXP) {
-            scores[i] = GBTI_EPSILON;
-        }
-    }
-    return GBT_OK;
-}
-
-/* ======== backend/training.c ======== */
-
-/* Choosing the back end that holds a data set during training. */
-
-/* Defined in cpu/hist/backend.c. */
-static const gbti_backend *gbti_cpu_backend(void);
-
-/* For a device that has been checked. */
-static const gbti_backend *gbti_backend_of(gbt_device device) {
-    const gbti_backend *accelerator = gbti_accelerator_of(device).backend;
-    return accelerator ? accelerator : gbti_cpu_backend();
-}
-
-/* Rows that are shared among ranks, or whose bins do not fit the GPU, go to the CPU's back end. The
- * job then names the GPU's row keeper, which partitions them and builds their histograms. */
-static gbt_status gbti_choose_keeper(gbt_device device, gbti_job *job, gbt_error *error) {
-    job->keeper = gbti_accelerator_of(device).keeper;
-    bool needed = job->ctx.comm != NULL;
-    if (job->keeper && !needed) {
-        GBTI_TRY(job->keeper->is_needed(job, &needed, error));
-    }
-    job->keeper = needed ? job->keeper : NULL;
-    return GBT_OK;
-}
-
-/* `uses_keeper` says whether a row keeper serves the training data, and so has the GPU to itself. */
-static gbt_status gbti_choose_backend(gbt_device device, const gbti_job *job, bool uses_keeper,
-                                      const gbti_backend **backend, gbt_error *error) {
-    bool on_host = uses_keeper || job->ctx.comm;
-    if (on_host && gbti_is_on_gpu(&job->dataset->x)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s, which needs every matrix in the host's memory",
-                         job->ctx.comm ? "the table is shared among ranks"
-                                       : "the bins do not fit the GPU and must be paged");
-    }
-    *backend = on_host ? gbti_cpu_backend() : gbti_backend_of(device);
-    return GBT_OK;
-}
-
 /* ======== boost/setup/attribute_lists.c ======== */
 
 /* Writing and reading the attributes that are lists with spaces between their items. */
@@ -42327,7 +42337,7 @@ static gbt_status gbti_finish_config(gbti_booster_config *config, const gbti_sch
     return config->updater == GBTI_REFRESH_UPDATER ? GBT_OK : gbti_record_params(config, error);
 }
 
-/* ======== boost/clock.c ======== */
+/* ======== boost/state/clock.c ======== */
 
 /* A clock for reports of where time went. It never affects a model. */
 
@@ -42344,7 +42354,7 @@ static double gbti_seconds(void) {
 #endif
 }
 
-/* ======== boost/state.c ======== */
+/* ======== boost/state/types.c ======== */
 
 /* What a booster holds. */
 
@@ -42354,7 +42364,7 @@ typedef struct gbti_cache_entry {
     const gbt_data *data;
     bool for_training;
 
-    /* The data as the model reads it. See attach.c. */
+    /* The data as the model reads it. See boost/attach.c. */
     bool is_prepared;
     gbti_heap heap;
     gbti_dataset set;
@@ -42429,7 +42439,7 @@ typedef struct gbti_updater {
     gbt_status (*step)(gbt_booster *booster, bool *done, gbt_error *error);
 } gbti_updater;
 
-/* Defined in updaters/table.c. */
+/* Defined in boost/updaters/table.c. */
 static const gbti_updater *gbti_updater_of(gbti_updater_kind kind);
 
 struct gbt_booster {
@@ -42459,7 +42469,7 @@ struct gbt_booster {
     gbti_open_device devices[2]; /* the CPU, and the one that the parameters name */
     size_t peak_device_bytes;    /* of those that have been closed */
 
-    /* The data of the last or the present round, and what is open on it. See training.c. */
+    /* The data of the last or the present round, and what is open on it. See boost/training.c. */
     gbti_cache_entry *train; /* null while no updater is open */
     gbti_constraints constraints;
     gbti_heap updater_heap, grower_heap;
@@ -42512,7 +42522,7 @@ static gbt_status gbti_set_last_tree_depth(gbt_booster *booster, gbt_error *erro
     return gbti_check_tree(model, model->forest.tree_count - 1, &booster->node_depths, error);
 }
 
-/* ======== boost/value_checks.c ======== */
+/* ======== boost/state/value_checks.c ======== */
 
 /* Finding the feature value that training cannot take, on whichever device holds the matrix. */
 
@@ -42543,7 +42553,7 @@ static gbt_status gbti_check_values(gbt_booster *booster, const gbt_matrix *x,
     return status;
 }
 
-/* ======== boost/data_attributes.c ======== */
+/* ======== boost/state/data_attributes.c ======== */
 
 /* Passing the training data's attributes on to the model, the same on every rank. */
 
@@ -42628,7 +42638,7 @@ static gbt_status gbti_inherit_data_attributes(gbt_booster *booster, const gbt_d
     return status;
 }
 
-/* ======== boost/conventions.c ======== */
+/* ======== boost/state/conventions.c ======== */
 
 /* A booster reads its data as the finished model will: with the numbers that it takes for missing,
  * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
@@ -42754,7 +42764,7 @@ static gbt_status gbti_follow_conventions(const gbt_booster *booster, gbti_cache
     return gbti_read_as_model(booster->model, entry, error);
 }
 
-/* ======== boost/position_bias.c ======== */
+/* ======== boost/state/position_bias.c ======== */
 
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
  * as an attribute. */
@@ -42808,7 +42818,7 @@ static gbt_status gbti_fit_position_bias(gbt_booster *booster, const gbti_meta_i
     return GBT_OK;
 }
 
-/* ======== boost/snapshot.c ======== */
+/* ======== boost/state/snapshot.c ======== */
 
 /* Keeping what later rounds overwrite, so that an earlier round can be restored. */
 
@@ -42850,7 +42860,7 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
     }
 }
 
-/* ======== boost/tree_sampling.c ======== */
+/* ======== boost/state/tree_sampling.c ======== */
 
 /* The random keys of a round and of each of its trees, and the columns that a tree sees. */
 
@@ -42888,7 +42898,7 @@ static void gbti_configure_tree(gbt_booster *booster) {
     }
 }
 
-/* ======== boost/model_reserve.c ======== */
+/* ======== boost/state/model_reserve.c ======== */
 
 /* Memory set aside for the model that a booster will return, so that running out of memory in
  * a later round does not lose the finished ones. It is taken from the allocator, never written,
@@ -43009,7 +43019,7 @@ static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, s
     return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
 }
 
-/* ======== boost/folding.c ======== */
+/* ======== boost/state/folding.c ======== */
 
 /* Base margins and folded intercepts.
  *
@@ -43066,7 +43076,7 @@ static gbt_status gbti_fold_for_training(gbt_booster *booster, const gbt_data *d
     return gbti_derive_intercepts(model, false, error);
 }
 
-/* ======== boost/cache.c ======== */
+/* ======== boost/state/cache.c ======== */
 
 /* The cache: each attached data's handle on a back end, and keeping its margins up to date.
  *
@@ -43259,7 +43269,7 @@ static void gbti_forget_trees(gbt_booster *booster) {
     }
 }
 
-/* ======== boost/metadata.c ======== */
+/* ======== boost/state/metadata.c ======== */
 
 /* Giving the model the attributes, feature names and categories of its training data, and undoing
  * that if the data is refused. */
@@ -43362,7 +43372,7 @@ static void gbti_restore_metadata(gbt_booster *booster) {
     gbti_list_missing_numbers(model, NULL);
 }
 
-/* ======== boost/update_pass.c ======== */
+/* ======== boost/state/update_pass.c ======== */
 
 /* A pass of process_type=update. Its first round moves all rounds out of the model, and each round
  * brings one back. */
@@ -43646,7 +43656,7 @@ static gbt_status gbti_prepare_labels(gbt_booster *booster, gbti_cache_entry *en
     if (entry->for_training) {
         GBTI_TRY(gbti_check_class_names(objective, &entry->data->schema, error));
     }
-    GBTI_TRY(gbti_read_signed_labels(&ctx, objective, &entry->set.info, error));
+    GBTI_TRY(gbti_convert_signed_labels(&ctx, objective, &entry->set.info, error));
     return gbti_check_labels(objective, &entry->set.info, error);
 }
 
@@ -44529,11 +44539,12 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
 static bool gbti_keeps_handles(const gbti_booster_config *old, const gbti_booster_config *next) {
     const gbt_params *before = &old->params;
     const gbt_params *after = &next->params;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding, and bits count */
+    bool same_objective = memcmp(&old->objective, &next->objective, sizeof old->objective) == 0;
     return before->device.kind == after->device.kind &&
            before->device.index == after->device.index &&
            before->device_bin_bytes == after->device_bin_bytes &&
-           before->max_bin == after->max_bin &&
-           memcmp(&old->objective, &next->objective, sizeof old->objective) == 0;
+           before->max_bin == after->max_bin && same_objective;
 }
 
 /* Exchanges the two configurations, so a second call undoes the first. */
@@ -45819,7 +45830,7 @@ static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, 
 
 static void gbti_square_gradients(const void *all, size_t first, size_t count,
                                   gbti_weighted_loss *out) {
-    gbti_copy_derivatives(all, first, count, out);
+    gbti_gradient_terms(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
         out[i].loss *= out[i].loss;
         out[i].weight *= out[i].weight;
@@ -45829,8 +45840,8 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count,
 static gbt_status gbti_find_gradient_norms(gbt_booster *booster, gbt_error *error) {
     gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     gbti_weighted_loss squares;
-    GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
-                         descent->gradients, &squares, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, gbti_training_rows(booster),
+                                gbti_square_gradients, descent->gradients, &squares, error));
     descent->max_norms.g = sqrt(squares.loss);
     descent->max_norms.h = sqrt(squares.weight);
     return GBT_OK;
@@ -45851,8 +45862,8 @@ static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error 
     gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     size_t rows = gbti_training_rows(booster);
     gbti_weighted_loss sum;
-    GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
-                         &sum, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, rows, gbti_gradient_terms,
+                                descent->gradients, &sum, error));
     gbti_take_step(booster, booster->config.feature_count, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
@@ -45930,8 +45941,9 @@ static gbt_status gbti_find_column_norms(gbt_booster *booster, gbti_linear_updat
         GBTI_CALLOC(&booster->updater_heap, descent->norms, booster->config.feature_count, error));
     for (size_t f = 0; f < booster->config.feature_count; f++) {
         gbti_weighted_loss squares;
-        GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
-                             descent->values + starts[f], &squares, error));
+        GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, starts[f + 1] - starts[f],
+                                    gbti_square_values, descent->values + starts[f], &squares,
+                                    error));
         descent->norms[f] = sqrt(squares.loss);
     }
     return GBT_OK;
@@ -45945,8 +45957,8 @@ static gbt_status gbti_open_linear(gbt_booster *booster, gbt_error *error) {
     booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
     gbti_weighted_loss totals;
-    GBTI_TRY(
-        gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, info->rows, gbti_weighted_label_terms,
+                                &labels, &totals, error));
     descent->lambda = booster->config.params.lambda * totals.weight;
     descent->alpha = booster->config.params.alpha * totals.weight;
     GBTI_TRY(GBTI_CALLOC(heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));
@@ -46223,7 +46235,7 @@ static gbt_status gbti_call_metrics(const gbt_trainer *trainer, gbti_cache_entry
     GBTI_TRY(gbti_update_margins(trainer->booster, entry, error));
     GBTI_TRY(gbti_describe_margins(entry, scratch, &at, error));
     gbti_meta_info whole = entry->set.info;
-    GBTI_TRY(gbti_gather_set(&ctx, at.outputs, &whole, &at.margins, error));
+    GBTI_TRY(gbti_allgather_meta_info(&ctx, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;
     at.weights = whole.weights;
@@ -46640,7 +46652,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
     job.objective = model->objective;
     job.dataset = &set;
-    GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
+    GBTI_TRY(gbti_convert_signed_labels(&job.ctx, &model->objective, &set.info, error));
     GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
     size_t count = gbti_saturating_mul(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;

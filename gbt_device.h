@@ -1661,20 +1661,23 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_co
 
 /* The table of objectives, and their gradients and hessians.
  *
- * To add an objective whose loss depends on one margin and one label, edit only this file:
+ * To add an objective whose loss depends on one margin and one label, change this one source file:
  *
- *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT. Metrics have the
+ *      same prefix, so the two need different names.
  *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
  *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
  *      of the labels, the intercept and the link, for the CPU and the GPU alike.
- *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *      GBTI_INTERCEPT_MEAN suits most losses; a Newton step needs a hessian that stays away from 0.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy. If the hessian vanishes
+ *      far from the label, no split reaches min_child_weight on large labels; bound it from below.
  *
  * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
  * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
  * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
  * pointers.
  *
- * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
+ * docs/architecture.md lists the tests and the docs that go with it. */
 
 enum {
     GBTI_SQUARED_ERROR,
@@ -2203,7 +2206,7 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
 
 /* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * To add such a metric, edit only this file:
+ * To add such a metric, change this one source file:
  *
  *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
  *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
@@ -2213,8 +2216,8 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
  *   4. If the result is a function of the mean, as the root is in rmse, add that to
  *      gbti_metric_value.
  *
- * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
- * tests/gpu/tasks.c and to docs/objectives.md. */
+ * Write the arithmetic as the top of rules/objective/objectives.h says. docs/architecture.md lists
+ * the tests and the docs that go with it. */
 
 enum {
     GBTI_RMSE,
@@ -5347,7 +5350,7 @@ static inline uint32_t gbti_feature_of_group_bin(const gbti_host_bins *binned,
 typedef struct gbti_packed_bins {
     size_t rows;
 
-    uint8_t *cells; /* null if the table is sparse */
+    uint8_t *dense; /* null if the table is sparse */
     size_t row_bytes;
     uint32_t index_bytes;
 
@@ -5358,7 +5361,7 @@ typedef struct gbti_packed_bins {
 /* For a dense table. */
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
-    const uint8_t *bytes = table->cells + row * table->row_bytes;
+    const uint8_t *bytes = table->dense + row * table->row_bytes;
     return table->index_bytes == 1 ? bytes[feature]
                                    : ((const uint16_t *)(const void *)bytes)[feature];
 }
@@ -5738,14 +5741,14 @@ typedef struct gbti_backend {
     gbt_status (*finish_tree)(void *grower, gbti_grown_tree *tree, gbt_error *error);
 
     /* Finds the first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the
-     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null limits
-     * make every feature numeric. */
+     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null
+     * limits make every feature numeric. */
     gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
                                    const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
-    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact, refresh
-     * and linear updaters work on them directly, and never call `bin`. */
+    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact,
+     * refresh and linear updaters work on them directly, and never call `bin`. */
     gbti_gradient_pair *(*host_gradients)(void *dataset);
     float *(*host_margins)(void *dataset);
 } gbti_backend;
@@ -5765,12 +5768,12 @@ GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
  *
  * All pointers are to host memory. After a failure, only `close` and `peak_bytes` are called. */
 
-typedef struct gbti_row_fork {
+typedef struct gbti_keeper_split {
     uint32_t parent;
     uint32_t left; /* the right child is left + 1 */
     uint32_t feature;
     const uint8_t *goes_right; /* 1 or 0 for each bin of the feature, and then for missing */
-} gbti_row_fork;
+} gbti_keeper_split;
 
 typedef struct gbti_row_keeper {
     /* Sets `needed` if the training set is too large for the device's full back end. */
@@ -5790,17 +5793,18 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row in node 0. The gradients are quantised to whole numbers, output-major, and 0
      * for rows outside the sample. */
-    gbt_status (*plant)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
+    gbt_status (*init_root)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
 
     /* Node ids are assigned in order, so the last split's right child has the highest id. */
-    gbt_status (*split)(void *state, const gbti_row_fork *splits, size_t count, gbt_error *error);
+    gbt_status (*apply_splits)(void *state, const gbti_keeper_split *splits, size_t count,
+                               gbt_error *error);
 
     /* Writes the histograms of `nodes` one after another, each laid out as bins/bins.h
      * describes. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *out,
-                      gbt_error *error);
+    gbt_status (*build_histograms)(void *state, const uint32_t *nodes, size_t count,
+                                   gbti_gradient_sum *out, gbt_error *error);
 
-    gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
+    gbt_status (*read_positions)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
 
 /* Defined by gbt_hip.hip. */

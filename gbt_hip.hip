@@ -1934,7 +1934,7 @@ GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_pa
 template <typename Index>
 GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_packed_bins table) {
     const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
-    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
+    uint8_t *top = table.dense + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
         gbti_index_vector<Index> group = {};
         for (size_t i = 0; i < GBTI_INDICES_PER_STORE; i++) {
@@ -1952,8 +1952,8 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_packed_bins narrow, gbti_packed_bins wid
     for (size_t i : gbti_grid_items(narrow.rows * features)) {
         size_t row = i / features;
         size_t feature = i % features;
-        reinterpret_cast<uint16_t *>(wide.cells + row * wide.row_bytes)[feature] =
-            narrow.cells[row * narrow.row_bytes + feature];
+        reinterpret_cast<uint16_t *>(wide.dense + row * wide.row_bytes)[feature] =
+            narrow.dense[row * narrow.row_bytes + feature];
     }
 }
 
@@ -1979,11 +1979,11 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *ta
     table->index_bytes = index_bytes;
     table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
-    table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
+    table->dense = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
     size_t features = builder->panel.first_feature;
     gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * features), old, *table,
                 features);
-    gbti_gpu_release(gpu, old.cells);
+    gbti_gpu_release(gpu, old.dense);
 }
 
 static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *table,
@@ -2289,7 +2289,7 @@ static gbti_packed_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context
             gbti_pack_dense_rows(binned, first + begin, first + end, buffer + begin * stride,
                                  stride);
         });
-        gbti_to_device(gpu, table.cells + first * row_bytes, reinterpret_cast<uint8_t *>(buffer),
+        gbti_to_device(gpu, table.dense + first * row_bytes, reinterpret_cast<uint8_t *>(buffer),
                        rows * row_bytes);
         gbti_release_uploaded_rows(binned, first, first + rows);
     }
@@ -2411,7 +2411,7 @@ static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
 static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
                                    const gbti_host_bins *binned, gbti_packed_bins *table,
                                    gbt_error *error) {
-    if (table->cells || table->row_starts) {
+    if (table->dense || table->row_starts) {
         return GBT_OK;
     }
     if (!gbti_bins_stay_sparse(binned)) {
@@ -2434,9 +2434,9 @@ static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
 static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_packed_bins *from,
                                      gbti_packed_bins *to, gbt_error *error) {
     *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
-    if (from->cells) {
-        GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
-        gbti_to_host(gpu, to->cells, from->cells, from->rows * from->row_bytes);
+    if (from->dense) {
+        GBTI_TRY(GBTI_RESERVE(gpu->heap, to->dense, from->rows * from->row_bytes, error));
+        gbti_to_host(gpu, to->dense, from->dense, from->rows * from->row_bytes);
         return gbti_gpu_wait(gpu, error);
     }
     GBTI_TRY(GBTI_RESERVE(gpu->heap, to->row_starts, from->rows + 1, error));
@@ -3213,7 +3213,7 @@ GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, 
                                      uint32_t *index) {
     const size_t first = table->first_bins[feature];
     const size_t bins = table->first_bins[feature + 1] - first;
-    if (table->bins.cells) {
+    if (table->bins.dense) {
         *index = gbti_packed_bin_at(&table->bins, row, feature);
         return *index < bins;
     }
@@ -4008,7 +4008,7 @@ template <typename Index>
 GBTI_DEVICE gbti_row_segment<Index> gbti_load_row_segment(const gbti_grow_args &args,
                                                           const gbti_histogram_task &task,
                                                           size_t row, uint32_t column) {
-    const uint8_t *indices = args.table.cells + row * args.table.row_bytes;
+    const uint8_t *indices = args.table.dense + row * args.table.row_bytes;
     return {*reinterpret_cast<const uint4 *>(indices + column * sizeof(Index)),
             gbti_load_gradient(args, task.output, row)};
 }
@@ -4792,7 +4792,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
     Index *columns = reinterpret_cast<Index *>(bytes);
     for (size_t row : gbti_grid_items(table->rows)) {
         const Index *indices =
-            reinterpret_cast<const Index *>(table->cells + row * table->row_bytes);
+            reinterpret_cast<const Index *>(table->dense + row * table->row_bytes);
         for (uint32_t feature = 0; feature < args.feature_count; feature++) {
             columns[feature * table->rows + row] = indices[feature];
         }
@@ -4803,7 +4803,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_bin_of_row(Index, const gbti_grow_args &args, size_t row,
                                      const gbti_gpu_split_condition &condition) {
-    const uint8_t *indices = args.columns ? args.columns : args.table.cells;
+    const uint8_t *indices = args.columns ? args.columns : args.table.dense;
     size_t row_stride = args.columns ? sizeof(Index) : args.table.row_bytes;
     size_t column_stride = sizeof(Index) * (args.columns ? args.table.rows : 1);
     return *reinterpret_cast<const Index *>(indices + row * row_stride +
@@ -5112,7 +5112,7 @@ static void gbti_describe_gpu_features(gbti_hip_grower *grower, gbti_gpu_feature
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
 static uint32_t gbti_list_tiles(const gbti_grow_args *args, const gbti_gpu_feature *features,
                                 gbti_tile *tiles) {
-    if (!args->table.cells) {
+    if (!args->table.dense) {
         return 1;
     }
     uint32_t columns = gbti_tile_columns(args->table.index_bytes);
@@ -5169,7 +5169,7 @@ static void gbti_make_column_major_copy(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
     gbti_grow_args *args = &grower->args;
     const gbti_packed_bins *table = &args->table;
-    size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
+    size_t bytes = table->dense ? table->rows * table->row_bytes : 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_MAX_TRANSPOSED_ROW_BYTES ||
         gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
@@ -5233,7 +5233,7 @@ static void gbti_allocate_histogram_pool(gbti_hip_grower *grower) {
     size_t slot_bytes = gbti_slot_bins(*args) * sizeof(gbti_gradient_sum) +
                         (args->slot_keys + feature_keys) * sizeof(uint64_t) +
                         block_bests * sizeof(gbti_gpu_best_split);
-    size_t table_bytes = args->table.cells ? args->table.rows * args->table.row_bytes : 0;
+    size_t table_bytes = args->table.dense ? args->table.rows * args->table.row_bytes : 0;
     size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
     size_t slots = gbti_min(gbti_max(affordable, GBTI_MIN_SLOTS), gbti_useful_slots(args));
 
@@ -5436,7 +5436,7 @@ static gbt_status gbti_export_grown_tree(gbti_hip_grower *grower, gbti_grown_tre
 /* Calls `launch` with a value of the table's `Index` type. */
 template <typename Launch>
 static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
-    if (!table->cells) {
+    if (!table->dense) {
         launch(gbti_sparse_layout());
     } else if (table->index_bytes == 1) {
         launch(uint8_t{0});
@@ -6525,10 +6525,10 @@ static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *q
     return gbti_gpu_status(gpu, error);
 }
 
-static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *splits, size_t count,
-                                           gbt_error *error) {
+static gbt_status gbti_keeper_apply_splits(void *state, const gbti_keeper_split *splits,
+                                           size_t count, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    for (const gbti_row_fork *split = splits; split < splits + count; split++) {
+    for (const gbti_keeper_split *split = splits; split < splits + count; split++) {
         const size_t first = keeper->goes_right_size;
         const size_t size = (size_t)keeper->pager.binned->features[split->feature].bins + 1;
         GBTI_TRY(gbti_add_keeper_nodes(keeper, (size_t)split->left + 2, error));

@@ -105,14 +105,14 @@ typedef struct gbti_backend {
     gbt_status (*finish_tree)(void *grower, gbti_grown_tree *tree, gbt_error *error);
 
     /* Finds the first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the
-     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null limits
-     * make every feature numeric. */
+     * number of rows. It is for a matrix in the device's memory, and so null on the CPU. Null
+     * limits make every feature numeric. */
     gbt_status (*find_untrainable)(const gbti_context *ctx, const gbt_matrix *x,
                                    const uint32_t *category_limits, gbti_located_value *found,
                                    gbt_error *error);
 
-    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact, refresh
-     * and linear updaters work on them directly, and never call `bin`. */
+    /* Null unless a data set's arrays are in the host's memory, laid out as above. The exact,
+     * refresh and linear updaters work on them directly, and never call `bin`. */
     gbti_gradient_pair *(*host_gradients)(void *dataset);
     float *(*host_margins)(void *dataset);
 } gbti_backend;

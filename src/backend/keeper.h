@@ -8,12 +8,12 @@
  *
  * All pointers are to host memory. After a failure, only `close` and `peak_bytes` are called. */
 
-typedef struct gbti_row_fork {
+typedef struct gbti_keeper_split {
     uint32_t parent;
     uint32_t left; /* the right child is left + 1 */
     uint32_t feature;
     const uint8_t *goes_right; /* 1 or 0 for each bin of the feature, and then for missing */
-} gbti_row_fork;
+} gbti_keeper_split;
 
 typedef struct gbti_row_keeper {
     /* Sets `needed` if the training set is too large for the device's full back end. */
@@ -33,17 +33,18 @@ typedef struct gbti_row_keeper {
 
     /* Puts every row in node 0. The gradients are quantised to whole numbers, output-major, and 0
      * for rows outside the sample. */
-    gbt_status (*plant)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
+    gbt_status (*init_root)(void *state, const gbti_gradient_pair *quantised, gbt_error *error);
 
     /* Node ids are assigned in order, so the last split's right child has the highest id. */
-    gbt_status (*split)(void *state, const gbti_row_fork *splits, size_t count, gbt_error *error);
+    gbt_status (*apply_splits)(void *state, const gbti_keeper_split *splits, size_t count,
+                               gbt_error *error);
 
     /* Writes the histograms of `nodes` one after another, each laid out as bins/bins.h
      * describes. */
-    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_gradient_sum *out,
-                      gbt_error *error);
+    gbt_status (*build_histograms)(void *state, const uint32_t *nodes, size_t count,
+                                   gbti_gradient_sum *out, gbt_error *error);
 
-    gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
+    gbt_status (*read_positions)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
 
 /* Defined by gbt_hip.hip. */

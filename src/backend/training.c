@@ -21,7 +21,8 @@ static gbt_status gbti_choose_keeper(gbt_device device, gbti_job *job, gbt_error
     return GBT_OK;
 }
 
-/* `uses_keeper` says whether a row keeper serves the training data, and so has the GPU to itself. */
+/* `uses_keeper` says whether a row keeper serves the training data, and so has the GPU to itself.
+ */
 static gbt_status gbti_choose_backend(gbt_device device, const gbti_job *job, bool uses_keeper,
                                       const gbti_backend **backend, gbt_error *error) {
     bool on_host = uses_keeper || job->ctx.comm;

@@ -10,7 +10,7 @@
 typedef struct gbti_packed_bins {
     size_t rows;
 
-    uint8_t *cells; /* null if the table is sparse */
+    uint8_t *dense; /* null if the table is sparse */
     size_t row_bytes;
     uint32_t index_bytes;
 
@@ -21,7 +21,7 @@ typedef struct gbti_packed_bins {
 /* For a dense table. */
 GBTI_HOST_DEVICE uint32_t gbti_packed_bin_at(const gbti_packed_bins *table, size_t row,
                                              size_t feature) {
-    const uint8_t *bytes = table->cells + row * table->row_bytes;
+    const uint8_t *bytes = table->dense + row * table->row_bytes;
     return table->index_bytes == 1 ? bytes[feature]
                                    : ((const uint16_t *)(const void *)bytes)[feature];
 }

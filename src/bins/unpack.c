@@ -72,7 +72,7 @@ static gbt_status gbti_unpack_sparse(const gbti_context *ctx, const gbti_device_
     }
     GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_rows, entries, error));
     GBTI_TRY(GBTI_RESERVE(ctx->heap, binned->entry_bins, entries, error));
-    if (made->table.cells) {
+    if (made->table.dense) {
         gbti_list_dense_table(&made->table, binned);
     } else {
         GBTI_TRY(gbti_list_sparse_table(ctx->heap, &made->table, binned, error));

@@ -113,7 +113,7 @@ static gbt_status gbti_prepare_labels(gbt_booster *booster, gbti_cache_entry *en
     if (entry->for_training) {
         GBTI_TRY(gbti_check_class_names(objective, &entry->data->schema, error));
     }
-    GBTI_TRY(gbti_read_signed_labels(&ctx, objective, &entry->set.info, error));
+    GBTI_TRY(gbti_convert_signed_labels(&ctx, objective, &entry->set.info, error));
     return gbti_check_labels(objective, &entry->set.info, error);
 }
 

@@ -25,11 +25,12 @@ static gbt_status gbti_make_next_config(gbt_booster *booster, const gbt_params *
 static bool gbti_keeps_handles(const gbti_booster_config *old, const gbti_booster_config *next) {
     const gbt_params *before = &old->params;
     const gbt_params *after = &next->params;
+    /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): it has no padding, and bits count */
+    bool same_objective = memcmp(&old->objective, &next->objective, sizeof old->objective) == 0;
     return before->device.kind == after->device.kind &&
            before->device.index == after->device.index &&
            before->device_bin_bytes == after->device_bin_bytes &&
-           before->max_bin == after->max_bin &&
-           memcmp(&old->objective, &next->objective, sizeof old->objective) == 0;
+           before->max_bin == after->max_bin && same_objective;
 }
 
 /* Exchanges the two configurations, so a second call undoes the first. */

@@ -11,7 +11,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     job.ctx = gbti_make_context(heap, options->nthread, options->jobs);
     job.objective = model->objective;
     job.dataset = &set;
-    GBTI_TRY(gbti_read_signed_labels(&job.ctx, &model->objective, &set.info, error));
+    GBTI_TRY(gbti_convert_signed_labels(&job.ctx, &model->objective, &set.info, error));
     GBTI_TRY(gbti_check_metric(metric, &model->objective, &set.info, error));
     size_t count = gbti_saturating_mul(data->set.x.rows, model->objective.outputs);
     float *margins = NULL;

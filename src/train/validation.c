@@ -104,7 +104,7 @@ static gbt_status gbti_call_metrics(const gbt_trainer *trainer, gbti_cache_entry
     GBTI_TRY(gbti_update_margins(trainer->booster, entry, error));
     GBTI_TRY(gbti_describe_margins(entry, scratch, &at, error));
     gbti_meta_info whole = entry->set.info;
-    GBTI_TRY(gbti_gather_set(&ctx, at.outputs, &whole, &at.margins, error));
+    GBTI_TRY(gbti_allgather_meta_info(&ctx, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;
     at.weights = whole.weights;

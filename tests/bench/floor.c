@@ -31,7 +31,7 @@ typedef struct staged {
 } staged;
 
 static staged places[CACHED_ROWS];
-static int64_t bins[2 * CACHED_BINS] __attribute__((aligned(64)));
+static int64_t histogram[2 * CACHED_BINS] __attribute__((aligned(64)));
 static volatile uint64_t sink;
 
 /* Here and below, as many adds as the whole table takes. */
@@ -41,11 +41,11 @@ static void add_to_cells(void) {
         staged row = places[pass % CACHED_ROWS];
 #pragma GCC unroll 4
         for (size_t k = 0; k < PASS_PAIRS; k++) {
-            *(bin *)(void *)(bins + (row.pairs[k] & 0xffff)) += amount;
-            *(bin *)(void *)(bins + (row.pairs[k] >> 16)) += amount;
+            *(bin *)(void *)(histogram + (row.pairs[k] & 0xffff)) += amount;
+            *(bin *)(void *)(histogram + (row.pairs[k] >> 16)) += amount;
         }
     }
-    sink = (uint64_t)bins[sink % CACHED_BINS];
+    sink = (uint64_t)histogram[sink % CACHED_BINS];
 }
 
 /* As if a gradient and a hessian shared 64 bits, and never had to be flushed. */
@@ -54,8 +54,8 @@ static void add_to_packed_cells(void) {
         staged row = places[pass % CACHED_ROWS];
 #pragma GCC unroll 4
         for (size_t k = 0; k < PASS_PAIRS; k++) {
-            bins[row.pairs[k] & 0xffff] += (int64_t)pass;
-            bins[row.pairs[k] >> 16] += (int64_t)pass;
+            histogram[row.pairs[k] & 0xffff] += (int64_t)pass;
+            histogram[row.pairs[k] >> 16] += (int64_t)pass;
         }
     }
     sink = (uint64_t)bins[sink % CACHED_BINS];

@@ -146,7 +146,9 @@ static void the_datas_base_margins_are_used(void) {
     CHECK(gbt_predict(model, sample_matrix(&tables[2]), &given, want, ROWS, NULL) == GBT_OK);
     for (int attached = 0; attached < 2; attached++) {
         CHECK(gbt_booster_predict(booster, offset, NULL, got, ROWS, NULL) == GBT_OK);
-        CHECK(memcmp(got, want, sizeof got) == 0);
+        for (size_t row = 0; row < ROWS; row++) {
+            CHECK_NEAR(got[row], want[row], 0);
+        }
         attach(booster, offset, GBT_FOR_EVALUATION);
     }
     gbt_model_free(model);

@@ -21,7 +21,7 @@ static const struct {
 
 typedef struct placement {
     division rows;
-    int cards[MOST_THREAD_RANKS];
+    int cards[MAX_THREAD_RANKS];
 } placement;
 
 /* The last rank pages its bins. */

@@ -7,18 +7,27 @@ threads_share_a_model_under_thread_sanitizer() {
     "$SCRATCH/share"
 }
 
-# With everything static, the object keeps only what the one call reaches.
+# With everything static, the object keeps only what is reached. Its input follows the library.
+compile_static() {
+    {
+        printf '#define %s\n' GBT_IMPLEMENTATION GBT_STATIC 'GBT_ASSERT(condition) ((void)0)'
+        echo '#include "gbt.h"'
+        cat
+    } | gcc -std=c11 -O1 -fopenmp -fno-stack-protector -I. -c -x c - -o "$SCRATCH/$1.o"
+    nm -u "$SCRATCH/$1.o" | sort > "$SCRATCH/$1.needs"
+}
+
+# A program that calls nothing still has the handler for fork, so that is subtracted.
 it_reaches_no_allocator_lock_or_system_call() {
-    gcc -std=c11 -O1 -fopenmp -fno-stack-protector -I. -c -x c - -o "$SCRATCH/row.o" <<'PROGRAM'
-#define GBT_IMPLEMENTATION
-#define GBT_STATIC
-#define GBT_ASSERT(condition) ((void)0)
-#include "gbt.h"
+    compile_static nothing < /dev/null
+    compile_static row <<'PROGRAM'
 gbt_status (*const kept)(const gbt_model *, const float *, size_t, const gbt_predict_options *,
                          float *, size_t, gbt_error *) = gbt_predict_row;
 PROGRAM
     nm "$SCRATCH/row.o" | grep gbt_predict_row
-    [ -z "$(nm -u "$SCRATCH/row.o" | grep -Ev ' (memcpy|memset|_GLOBAL_OFFSET_TABLE_)$')" ]
+    [ "$(wc -l < "$SCRATCH/nothing.needs")" -le 3 ]
+    comm -13 "$SCRATCH/nothing.needs" "$SCRATCH/row.needs" > "$SCRATCH/added"
+    [ -z "$(grep -Ev ' (memcpy|memset|_GLOBAL_OFFSET_TABLE_)$' "$SCRATCH/added")" ]
 }
 
 run_test_with gcc threads_share_a_model_under_thread_sanitizer

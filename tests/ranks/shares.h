@@ -43,13 +43,13 @@ typedef struct outcome {
 /* Rank i has the rows from starts[i] on; ROWS follows the last. */
 typedef struct division {
     int ranks;
-    size_t starts[MOST_THREAD_RANKS + 1];
+    size_t starts[MAX_THREAD_RANKS + 1];
 } division;
 
 typedef struct run {
     int ranks;
-    share shares[MOST_THREAD_RANKS];
-    outcome outcomes[MOST_THREAD_RANKS];
+    share shares[MAX_THREAD_RANKS];
+    outcome outcomes[MAX_THREAD_RANKS];
 } run;
 
 static sample_table tables[2];

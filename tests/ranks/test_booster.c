@@ -10,7 +10,7 @@ typedef struct shared_script {
     gbt_params second;
     size_t outputs;
     bool pauses;
-    script_result results[MOST_THREAD_RANKS];
+    script_result results[MAX_THREAD_RANKS];
 } shared_script;
 
 static gbt_data *data_of_share(const share *own, size_t set) {

@@ -165,7 +165,7 @@ static void train_into(char *text, const gbt_params *params, gbt_data *data) {
 }
 
 static char wanted[MODEL_BYTES];
-static char got[MOST_THREAD_RANKS][MODEL_BYTES];
+static char got[MAX_THREAD_RANKS][MODEL_BYTES];
 
 static void find_wanted(source from, const gbt_params *params) {
     continue_into(wanted, from.start, params, in_memory(&from));
@@ -194,7 +194,7 @@ static void any_batches_give_the_model_in_memory(void) {
 typedef struct shared_run {
     source whole;
     gbt_params params;
-    size_t ends[MOST_THREAD_RANKS];
+    size_t ends[MAX_THREAD_RANKS];
     bool streams;
 } shared_run;
 

@@ -28,7 +28,7 @@ typedef struct rank_group {
     size_t bytes;
     bool broken;
     bool fault_injected; /* whether a fault sweep failed the last exchange */
-    request requests[MOST_THREAD_RANKS];
+    request requests[MAX_THREAD_RANKS];
 } rank_group;
 
 typedef struct rank_thread {
@@ -121,7 +121,7 @@ static void *run_rank(void *argument) {
 size_t run_on_ranks(int size, rank_job job, void *context) {
     rank_group all = {
         .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .size = size};
-    rank_thread threads[MOST_THREAD_RANKS];
+    rank_thread threads[MAX_THREAD_RANKS];
     for (int rank = 0; rank < size; rank++) {
         rank_thread *self = &threads[rank];
         *self = (rank_thread){.group = &all,

@@ -5,7 +5,7 @@
 #include "gbt.h"
 
 enum {
-    MOST_THREAD_RANKS = 8
+    MAX_THREAD_RANKS = 8
 };
 
 /* CHECK is not thread-safe: leave results in `context`, and check them afterwards. */

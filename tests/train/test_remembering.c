@@ -165,7 +165,8 @@ static void a_long_list_is_borrowed_from_the_model(void) {
     };
     char list[2 * WIDE];
     for (size_t i = 0; i < WIDE; i++) {
-        memcpy(list + 2 * i, i + 1 < WIDE ? "1," : "1", 2);
+        list[2 * i] = '1';
+        list[2 * i + 1] = i + 1 < WIDE ? ',' : '\0';
     }
     gbt_data *wide =
         gbt_data_create(gbt_dense(table.values, FEW_ROWS, WIDE), table.targets, NULL, &error);

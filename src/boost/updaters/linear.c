@@ -133,7 +133,7 @@ static void gbti_take_step(gbt_booster *booster, size_t feature, size_t output, 
 
 static void gbti_square_gradients(const void *all, size_t first, size_t count,
                                   gbti_weighted_loss *out) {
-    gbti_copy_derivatives(all, first, count, out);
+    gbti_gradient_terms(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
         out[i].loss *= out[i].loss;
         out[i].weight *= out[i].weight;
@@ -143,8 +143,8 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count,
 static gbt_status gbti_find_gradient_norms(gbt_booster *booster, gbt_error *error) {
     gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     gbti_weighted_loss squares;
-    GBTI_TRY(gbti_add_up(&booster->updater_ctx, gbti_training_rows(booster), gbti_square_gradients,
-                         descent->gradients, &squares, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, gbti_training_rows(booster),
+                                gbti_square_gradients, descent->gradients, &squares, error));
     descent->max_norms.g = sqrt(squares.loss);
     descent->max_norms.h = sqrt(squares.weight);
     return GBT_OK;
@@ -165,8 +165,8 @@ static gbt_status gbti_step_bias(gbt_booster *booster, size_t output, gbt_error 
     gbti_linear_updater *descent = (gbti_linear_updater *)booster->updater_state;
     size_t rows = gbti_training_rows(booster);
     gbti_weighted_loss sum;
-    GBTI_TRY(gbti_add_up(&booster->updater_ctx, rows, gbti_copy_derivatives, descent->gradients,
-                         &sum, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, rows, gbti_gradient_terms,
+                                descent->gradients, &sum, error));
     gbti_take_step(booster, booster->config.feature_count, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
@@ -244,8 +244,9 @@ static gbt_status gbti_find_column_norms(gbt_booster *booster, gbti_linear_updat
         GBTI_CALLOC(&booster->updater_heap, descent->norms, booster->config.feature_count, error));
     for (size_t f = 0; f < booster->config.feature_count; f++) {
         gbti_weighted_loss squares;
-        GBTI_TRY(gbti_add_up(&booster->updater_ctx, starts[f + 1] - starts[f], gbti_square_values,
-                             descent->values + starts[f], &squares, error));
+        GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, starts[f + 1] - starts[f],
+                                    gbti_square_values, descent->values + starts[f], &squares,
+                                    error));
         descent->norms[f] = sqrt(squares.loss);
     }
     return GBT_OK;
@@ -259,8 +260,8 @@ static gbt_status gbti_open_linear(gbt_booster *booster, gbt_error *error) {
     booster->updater_state = descent;
     gbti_label_column labels = {info, 0};
     gbti_weighted_loss totals;
-    GBTI_TRY(
-        gbti_add_up(&booster->updater_ctx, info->rows, gbti_weigh_labels, &labels, &totals, error));
+    GBTI_TRY(gbti_sum_row_terms(&booster->updater_ctx, info->rows, gbti_weighted_label_terms,
+                                &labels, &totals, error));
     descent->lambda = booster->config.params.lambda * totals.weight;
     descent->alpha = booster->config.params.alpha * totals.weight;
     GBTI_TRY(GBTI_CALLOC(heap, descent->block_sums, info->rows / GBTI_LINEAR_BLOCK + 1, error));

@@ -226,7 +226,7 @@ static gbt_status gbti_init_root(gbti_grower *grower, const gbti_gradient_pair *
     GBTI_TRY(gbti_new_expand_entry(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
     if (gbti_keeper_of(grower)) {
-        GBTI_TRY(grower->job->keeper->plant(grower->keeper_state, grower->quantised, error));
+        GBTI_TRY(grower->job->keeper->init_root(grower->keeper_state, grower->quantised, error));
     }
     gbti_mark_tree_features(grower);
     gbti_init_root_path(grower, root);

@@ -101,7 +101,7 @@ typedef struct gbti_grower {
     /* Used only with a row keeper; see backend/keeper.h. */
     void *keeper_state;
     bool keeper_sums_over_ranks;
-    gbti_row_fork *keeper_splits;
+    gbti_keeper_split *keeper_splits;
     uint32_t *keeper_nodes, *node_of_row;
 
     size_t batch_size;

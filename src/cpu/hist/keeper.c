@@ -37,15 +37,16 @@ static void gbti_close_keeper(gbti_grower *grower) {
 static gbt_status gbti_update_keeper_positions(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < grower->split_count; i++) {
         const gbti_node_split *split = &grower->splits[i];
-        gbti_row_fork row_split = {split->parent->id, split->children[0]->id,
-                                   split->parent->best_split.candidate.feature, split->goes_right};
+        gbti_keeper_split row_split = {split->parent->id, split->children[0]->id,
+                                       split->parent->best_split.candidate.feature,
+                                       split->goes_right};
         grower->keeper_splits[i] = row_split;
     }
     if (grower->split_count == 0) {
         return GBT_OK;
     }
-    return grower->job->keeper->split(grower->keeper_state, grower->keeper_splits,
-                                      grower->split_count, error);
+    return grower->job->keeper->apply_splits(grower->keeper_state, grower->keeper_splits,
+                                             grower->split_count, error);
 }
 
 static void gbti_add_leaves_by_node(void *context, size_t begin, size_t end, size_t worker) {
@@ -62,7 +63,7 @@ static void gbti_add_leaves_by_node(void *context, size_t begin, size_t end, siz
 }
 
 static gbt_status gbti_update_margins_from_keeper(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(grower->job->keeper->read_nodes(grower->keeper_state, grower->node_of_row, error));
+    GBTI_TRY(grower->job->keeper->read_positions(grower->keeper_state, grower->node_of_row, error));
     gbti_parallel_for(&grower->job->ctx.pool, grower->binned->rows, GBTI_KEEPER_ROWS_PER_RANGE,
                       gbti_add_leaves_by_node, grower);
     return GBT_OK;

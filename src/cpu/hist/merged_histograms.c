@@ -7,8 +7,9 @@ static gbt_status gbti_build_on_keeper(gbti_grower *grower, gbt_error *error) {
     for (size_t i = 0; i < batch->build_count; i++) {
         grower->keeper_nodes[i] = batch->builds[i].built->id;
     }
-    return grower->job->keeper->sum(grower->keeper_state, grower->keeper_nodes, batch->build_count,
-                                    grower->scatter_plan->receive_buffer, error);
+    return grower->job->keeper->build_histograms(grower->keeper_state, grower->keeper_nodes,
+                                                 batch->build_count,
+                                                 grower->scatter_plan->receive_buffer, error);
 }
 
 static gbti_gradient_sum *gbti_local_histogram(const gbti_grower *grower, size_t build_index,

@@ -217,7 +217,7 @@ static gbt_status gbti_compute_metric(const gbti_job *job, const gbti_context *c
     gbti_metric_shape shape = gbti_shape_of(metric, &info);
     if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_THRESHOLDS) {
         const float *all_inputs = inputs;
-        GBTI_TRY(gbti_gather_set(ctx, job->objective.outputs, &info, &all_inputs, error));
+        GBTI_TRY(gbti_allgather_meta_info(ctx, job->objective.outputs, &info, &all_inputs, error));
         work.inputs = (float *)all_inputs;
     }
     gbti_weighted_loss totals = {0, 0};

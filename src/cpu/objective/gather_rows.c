@@ -15,8 +15,9 @@ static gbt_status gbti_gather_floats(const gbti_context *ctx, const float **valu
 
 /* Replaces this rank's `info` and `margins` with those of all ranks, without query ids or upper
  * bounds. `margins` may be null. The copies are allocated on the context's heap. */
-static gbt_status gbti_gather_set(const gbti_context *ctx, size_t outputs, gbti_meta_info *info,
-                                  const float **margins, gbt_error *error) {
+static gbt_status gbti_allgather_meta_info(const gbti_context *ctx, size_t outputs,
+                                           gbti_meta_info *info, const float **margins,
+                                           gbt_error *error) {
     if (gbti_comm_size(ctx->comm) == 1) {
         return GBT_OK;
     }

@@ -6,8 +6,8 @@ typedef struct gbti_label_column {
     size_t index;
 } gbti_label_column;
 
-static void gbti_weigh_labels(const void *context, size_t first, size_t count,
-                              gbti_weighted_loss *out) {
+static void gbti_weighted_label_terms(const void *context, size_t first, size_t count,
+                                      gbti_weighted_loss *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
     for (size_t i = 0; i < count; i++) {
         out[i].weight = gbti_row_weight(column->info, first + i);
@@ -20,7 +20,8 @@ static gbt_status gbti_intercept_from_means(const gbti_context *ctx, const gbti_
     for (size_t i = 0; i < info->label_columns; i++) {
         gbti_label_column column = {info, i};
         gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_weigh_labels, &column, &totals, error));
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_weighted_label_terms, &column, &totals,
+                                    error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
     return GBT_OK;
@@ -73,8 +74,8 @@ static gbt_status gbti_gradients_at(const gbti_context *ctx, const gbti_objectiv
     return gbti_cpu_gradients(&job, 0, margins, out, error);
 }
 
-static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
-                                  gbti_weighted_loss *out) {
+static void gbti_gradient_terms(const void *gradients, size_t first, size_t count,
+                                gbti_weighted_loss *out) {
     const gbti_gradient_pair *from = (const gbti_gradient_pair *)gradients + first;
     for (size_t i = 0; i < count; i++) {
         out[i].loss = from[i].g;
@@ -93,8 +94,8 @@ static gbt_status gbti_take_newton_step(const gbti_context *ctx,
     GBTI_TRY(gbti_gradients_at(ctx, config, info, scores, gradients, error));
     for (size_t i = 0; i < config->outputs; i++) {
         gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_copy_derivatives, gradients + i * info->rows,
-                             &totals, error));
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_gradient_terms,
+                                    gradients + i * info->rows, &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
     gbti_transform(config, scores);
@@ -130,7 +131,7 @@ static gbt_status gbti_intercept_from_quantiles(const gbti_context *ctx,
                                                 const gbti_meta_info *share, float *scores,
                                                 gbt_error *error) {
     gbti_meta_info all = *share;
-    GBTI_TRY(gbti_gather_set(ctx, 0, &all, NULL, error));
+    GBTI_TRY(gbti_allgather_meta_info(ctx, 0, &all, NULL, error));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(ctx->heap, all.rows, &sorter, error));
     gbti_sort_ascending(&all, false, &sorter);
@@ -168,7 +169,7 @@ static gbt_status gbti_intercept_from_expectiles(const gbti_context *ctx,
     for (size_t i = 0; i < config->outputs; i++) {
         gbti_expectile_step step = {info, mean, config->alphas[i]};
         gbti_weighted_loss totals;
-        GBTI_TRY(gbti_add_up(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
+        GBTI_TRY(gbti_sum_row_terms(ctx, info->rows, gbti_expectile_terms, &step, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }

@@ -19,8 +19,9 @@ static void gbti_sort_by_relevance(const gbti_meta_info *info, gbti_row_sorter s
 }
 
 /* Sums the terms of `count` items over all ranks. */
-static gbt_status gbti_add_up(const gbti_context *ctx, size_t count, gbti_terms_job job,
-                              const void *context, gbti_weighted_loss *totals, gbt_error *error) {
+static gbt_status gbti_sum_row_terms(const gbti_context *ctx, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_weighted_loss *totals,
+                                     gbt_error *error) {
     return gbti_sum_terms(ctx, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
 }
 
@@ -51,8 +52,8 @@ static gbt_status gbti_order_labels(const gbti_context *ctx, const gbti_objectiv
     }
     gbti_heap *heap = ctx->heap;
     gbti_weighted_loss weights;
-    GBTI_TRY(
-        gbti_add_up(ctx, gbti_query_count(info), gbti_query_weight_terms, info, &weights, error));
+    GBTI_TRY(gbti_sum_row_terms(ctx, gbti_query_count(info), gbti_query_weight_terms, info,
+                                &weights, error));
     info->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_alloc_row_sorter(heap, info->rows, &sorter, error));

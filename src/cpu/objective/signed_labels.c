@@ -7,9 +7,9 @@ static bool gbti_is_binary_classifier(const gbti_objective_config *config) {
 
 /* Replaces the labels with a copy that has 0 for -1, if all ranks have only -1 and 1. Any other
  * labels are left for gbti_check_labels to reject. */
-static gbt_status gbti_read_signed_labels(const gbti_context *ctx,
-                                          const gbti_objective_config *config, gbti_meta_info *info,
-                                          gbt_error *error) {
+static gbt_status gbti_convert_signed_labels(const gbti_context *ctx,
+                                             const gbti_objective_config *config,
+                                             gbti_meta_info *info, gbt_error *error) {
     if (!gbti_is_binary_classifier(config)) {
         return GBT_OK;
     }

@@ -22,7 +22,7 @@ GBTI_DEVICE uint32_t gbti_panel_bin_index(const gbti_panel *panel, const gbti_pa
 template <typename Index>
 GBTI_KERNEL void gbti_bin_panel_kernel(gbti_panel panel, gbti_packed_bins table) {
     const size_t first = (size_t)blockIdx.x * GBTI_INDICES_PER_STORE;
-    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Index);
+    uint8_t *top = table.dense + (panel.first_feature + first) * sizeof(Index);
     for (size_t row : gbti_column_items(0, panel.rows)) {
         gbti_index_vector<Index> group = {};
         for (size_t i = 0; i < GBTI_INDICES_PER_STORE; i++) {
@@ -40,8 +40,8 @@ GBTI_KERNEL void gbti_widen_kernel(gbti_packed_bins narrow, gbti_packed_bins wid
     for (size_t i : gbti_grid_items(narrow.rows * features)) {
         size_t row = i / features;
         size_t feature = i % features;
-        reinterpret_cast<uint16_t *>(wide.cells + row * wide.row_bytes)[feature] =
-            narrow.cells[row * narrow.row_bytes + feature];
+        reinterpret_cast<uint16_t *>(wide.dense + row * wide.row_bytes)[feature] =
+            narrow.dense[row * narrow.row_bytes + feature];
     }
 }
 
@@ -67,11 +67,11 @@ static void gbti_fit_table(const gbti_cut_builder *builder, gbti_packed_bins *ta
     table->index_bytes = index_bytes;
     table->row_bytes = gbti_hip_row_bytes(builder->job->features, index_bytes);
     size_t bytes = table->rows * table->row_bytes;
-    table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
+    table->dense = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
     size_t features = builder->panel.first_feature;
     gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * features), old, *table,
                 features);
-    gbti_gpu_release(gpu, old.cells);
+    gbti_gpu_release(gpu, old.dense);
 }
 
 static gbt_status gbti_bin_panel(gbti_cut_builder *builder, gbti_packed_bins *table,

@@ -3,9 +3,9 @@
 static gbt_status gbti_download_bins(gbti_gpu *gpu, const gbti_packed_bins *from,
                                      gbti_packed_bins *to, gbt_error *error) {
     *to = {from->rows, nullptr, from->row_bytes, from->index_bytes, nullptr, nullptr};
-    if (from->cells) {
-        GBTI_TRY(GBTI_RESERVE(gpu->heap, to->cells, from->rows * from->row_bytes, error));
-        gbti_to_host(gpu, to->cells, from->cells, from->rows * from->row_bytes);
+    if (from->dense) {
+        GBTI_TRY(GBTI_RESERVE(gpu->heap, to->dense, from->rows * from->row_bytes, error));
+        gbti_to_host(gpu, to->dense, from->dense, from->rows * from->row_bytes);
         return gbti_gpu_wait(gpu, error);
     }
     GBTI_TRY(GBTI_RESERVE(gpu->heap, to->row_starts, from->rows + 1, error));

@@ -106,7 +106,7 @@ static gbti_packed_bins gbti_upload_dense_bins(gbti_gpu *gpu, const gbti_context
             gbti_pack_dense_rows(binned, first + begin, first + end, buffer + begin * stride,
                                  stride);
         });
-        gbti_to_device(gpu, table.cells + first * row_bytes, reinterpret_cast<uint8_t *>(buffer),
+        gbti_to_device(gpu, table.dense + first * row_bytes, reinterpret_cast<uint8_t *>(buffer),
                        rows * row_bytes);
         gbti_release_uploaded_rows(binned, first, first + rows);
     }
@@ -228,7 +228,7 @@ static gbt_status gbti_upload_sparse_bins(gbti_gpu *gpu, gbti_heap *scratch,
 static gbt_status gbti_upload_bins(gbti_gpu *gpu, const gbti_context *ctx,
                                    const gbti_host_bins *binned, gbti_packed_bins *table,
                                    gbt_error *error) {
-    if (table->cells || table->row_starts) {
+    if (table->dense || table->row_starts) {
         return GBT_OK;
     }
     if (!gbti_bins_stay_sparse(binned)) {

@@ -19,7 +19,7 @@ GBTI_DEVICE bool gbti_find_bin_index(const gbti_index_table *table, size_t row, 
                                      uint32_t *index) {
     const size_t first = table->first_bins[feature];
     const size_t bins = table->first_bins[feature + 1] - first;
-    if (table->bins.cells) {
+    if (table->bins.dense) {
         *index = gbti_packed_bin_at(&table->bins, row, feature);
         return *index < bins;
     }

@@ -10,7 +10,7 @@
 /* Calls `launch` with a value of the table's `Index` type. */
 template <typename Launch>
 static void gbti_dispatch_layout(const gbti_packed_bins *table, Launch launch) {
-    if (!table->cells) {
+    if (!table->dense) {
         launch(gbti_sparse_layout());
     } else if (table->index_bytes == 1) {
         launch(uint8_t{0});

@@ -120,7 +120,7 @@ static void gbti_describe_gpu_features(gbti_hip_grower *grower, gbti_gpu_feature
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
 static uint32_t gbti_list_tiles(const gbti_grow_args *args, const gbti_gpu_feature *features,
                                 gbti_tile *tiles) {
-    if (!args->table.cells) {
+    if (!args->table.dense) {
         return 1;
     }
     uint32_t columns = gbti_tile_columns(args->table.index_bytes);
@@ -177,7 +177,7 @@ static void gbti_make_column_major_copy(gbti_hip_grower *grower) {
     gbti_gpu *gpu = grower->gpu;
     gbti_grow_args *args = &grower->args;
     const gbti_packed_bins *table = &args->table;
-    size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
+    size_t bytes = table->dense ? table->rows * table->row_bytes : 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_MAX_TRANSPOSED_ROW_BYTES ||
         gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
@@ -241,7 +241,7 @@ static void gbti_allocate_histogram_pool(gbti_hip_grower *grower) {
     size_t slot_bytes = gbti_slot_bins(*args) * sizeof(gbti_gradient_sum) +
                         (args->slot_keys + feature_keys) * sizeof(uint64_t) +
                         block_bests * sizeof(gbti_gpu_best_split);
-    size_t table_bytes = args->table.cells ? args->table.rows * args->table.row_bytes : 0;
+    size_t table_bytes = args->table.dense ? args->table.rows * args->table.row_bytes : 0;
     size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
     size_t slots = gbti_min(gbti_max(affordable, GBTI_MIN_SLOTS), gbti_useful_slots(args));
 

@@ -131,7 +131,7 @@ template <typename Index>
 GBTI_DEVICE gbti_row_segment<Index> gbti_load_row_segment(const gbti_grow_args &args,
                                                           const gbti_histogram_task &task,
                                                           size_t row, uint32_t column) {
-    const uint8_t *indices = args.table.cells + row * args.table.row_bytes;
+    const uint8_t *indices = args.table.dense + row * args.table.row_bytes;
     return {*reinterpret_cast<const uint4 *>(indices + column * sizeof(Index)),
             gbti_load_gradient(args, task.output, row)};
 }

@@ -18,7 +18,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
     Index *columns = reinterpret_cast<Index *>(bytes);
     for (size_t row : gbti_grid_items(table->rows)) {
         const Index *indices =
-            reinterpret_cast<const Index *>(table->cells + row * table->row_bytes);
+            reinterpret_cast<const Index *>(table->dense + row * table->row_bytes);
         for (uint32_t feature = 0; feature < args.feature_count; feature++) {
             columns[feature * table->rows + row] = indices[feature];
         }
@@ -29,7 +29,7 @@ GBTI_KERNEL void gbti_copy_columns_kernel(gbti_grow_args args, uint8_t *bytes) {
 template <typename Index>
 GBTI_DEVICE uint32_t gbti_bin_of_row(Index, const gbti_grow_args &args, size_t row,
                                      const gbti_gpu_split_condition &condition) {
-    const uint8_t *indices = args.columns ? args.columns : args.table.cells;
+    const uint8_t *indices = args.columns ? args.columns : args.table.dense;
     size_t row_stride = args.columns ? sizeof(Index) : args.table.row_bytes;
     size_t column_stride = sizeof(Index) * (args.columns ? args.table.rows : 1);
     return *reinterpret_cast<const Index *>(indices + row * row_stride +

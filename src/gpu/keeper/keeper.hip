@@ -167,10 +167,10 @@ static gbt_status gbti_keeper_init_root(void *state, const gbti_gradient_pair *q
     return gbti_gpu_status(gpu, error);
 }
 
-static gbt_status gbti_keeper_apply_splits(void *state, const gbti_row_fork *splits, size_t count,
-                                           gbt_error *error) {
+static gbt_status gbti_keeper_apply_splits(void *state, const gbti_keeper_split *splits,
+                                           size_t count, gbt_error *error) {
     auto *keeper = static_cast<gbti_hip_keeper *>(state);
-    for (const gbti_row_fork *split = splits; split < splits + count; split++) {
+    for (const gbti_keeper_split *split = splits; split < splits + count; split++) {
         const size_t first = keeper->goes_right_size;
         const size_t size = (size_t)keeper->pager.binned->features[split->feature].bins + 1;
         GBTI_TRY(gbti_add_keeper_nodes(keeper, (size_t)split->left + 2, error));

@@ -1,6 +1,6 @@
 /* The table of metrics, and the metrics that are a weighted mean over rows.
  *
- * To add such a metric, edit only this file:
+ * To add such a metric, change this one source file:
  *
  *   1. Add a constant to the enum below, just before GBTI_METRIC_COUNT.
  *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
@@ -10,8 +10,8 @@
  *   4. If the result is a function of the mean, as the root is in rmse, add that to
  *      gbti_metric_value.
  *
- * Write the arithmetic as the top of rules/objective/objectives.h says. Then add the metric to
- * tests/gpu/tasks.c and to docs/objectives.md. */
+ * Write the arithmetic as the top of rules/objective/objectives.h says. docs/architecture.md lists
+ * the tests and the docs that go with it. */
 
 enum {
     GBTI_RMSE,

@@ -1,19 +1,22 @@
 /* The table of objectives, and their gradients and hessians.
  *
- * To add an objective whose loss depends on one margin and one label, edit only this file:
+ * To add an objective whose loss depends on one margin and one label, change this one source file:
  *
- *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT.
+ *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT. Metrics have the
+ *      same prefix, so the two need different names.
  *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
  *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
  *      of the labels, the intercept and the link, for the CPU and the GPU alike.
- *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy.
+ *      GBTI_INTERCEPT_MEAN suits most losses; a Newton step needs a hessian that stays away from 0.
+ *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy. If the hessian vanishes
+ *      far from the label, no split reaches min_child_weight on large labels; bound it from below.
  *
  * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
  * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
  * gbti_mulf. The derivatives are a switch because a GPU kernel cannot call the host's function
  * pointers.
  *
- * Then add the objective to tests/gpu/tasks.c and to docs/objectives.md. */
+ * docs/architecture.md lists the tests and the docs that go with it. */
 
 enum {
     GBTI_SQUARED_ERROR,

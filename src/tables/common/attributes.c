@@ -34,8 +34,7 @@ static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table
 
 /* Lists the columns of a role in the order of their places. `order` has room for all columns. */
 static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_loader *loader,
-                                    gbt_role role, size_t *order) {
-    gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
+                                    gbti_part part, const char *key, size_t *order) {
     size_t count = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
         if (loader->columns[i].part == part) {
@@ -46,7 +45,7 @@ static void gbti_attribute_put_role(gbti_attribute_writer *writer, const gbti_lo
     if (count == 0) {
         return;
     }
-    gbti_attribute_put_key(writer, gbti_role_keys[role]);
+    gbti_attribute_put_key(writer, key);
     for (size_t i = 0; i < count; i++) {
         gbti_attribute_put(writer, i > 0 ? "," : "[");
         if (loader->columns[order[i]].name) {
@@ -84,10 +83,11 @@ static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
     gbti_attribute_writer writer = {&loader->heap, loader->error, NULL, 0, GBT_OK};
     gbti_attribute_put(&writer, "{");
     for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
-        gbti_attribute_put_role(&writer, loader, (gbt_role)role, order);
+        gbti_attribute_put_role(&writer, loader, (gbti_part)role, gbti_role_keys[role], order);
     }
     if (!loader->columns[0].name) {
-        gbti_attribute_put_role(&writer, loader, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_role(&writer, loader, GBTI_PART_NONE, gbti_role_keys[GBT_ROLE_IGNORED],
+                                order);
         gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
         gbti_attribute_put_count(&writer, loader->column_count);
     }

@@ -85,7 +85,7 @@ static void gbti_remove_id_values(gbt_table *table, const unsigned char *is_id, 
     gbti_remove_marked(table->schema.features, sizeof(gbt_feature), 1, x->columns, is_id);
     table->schema.feature_count -= count;
     x->columns -= count;
-    if (x->layout == GBT_LAYOUT_DENSE) {
+    if (blocks->floats && x->layout == GBT_LAYOUT_DENSE) {
         *x = gbt_dense(blocks->floats[0], x->rows, x->columns);
     }
 }

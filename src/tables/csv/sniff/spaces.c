@@ -63,8 +63,8 @@ static bool gbti_is_several_columns(const gbti_csv_sample *sample, size_t top, g
     }
     gbti_bytes first = gbti_trim(gbti_record_text(&sample->rows[top]));
     gbti_bytes last = gbti_trim(gbti_record_text(&sample->rows[sample->row_count - 1]));
-    bool named =
-        gbti_known_names(sample->loader) && gbti_bytes_equal(first, known->features[0].name);
+    bool named = known && gbti_known_names(sample->loader) &&
+                 gbti_bytes_equal(first, known->features[0].name);
     return !named && runs.first_width > 1 && runs.numbers > 0 && !gbti_is_number_or_time(last);
 }
 

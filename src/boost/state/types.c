@@ -6,7 +6,7 @@ typedef struct gbti_cache_entry {
     const gbt_data *data;
     bool for_training;
 
-    /* The data as the model reads it. See attach.c. */
+    /* The data as the model reads it. See boost/attach.c. */
     bool is_prepared;
     gbti_heap heap;
     gbti_dataset set;
@@ -81,7 +81,7 @@ typedef struct gbti_updater {
     gbt_status (*step)(gbt_booster *booster, bool *done, gbt_error *error);
 } gbti_updater;
 
-/* Defined in updaters/table.c. */
+/* Defined in boost/updaters/table.c. */
 static const gbti_updater *gbti_updater_of(gbti_updater_kind kind);
 
 struct gbt_booster {
@@ -111,7 +111,7 @@ struct gbt_booster {
     gbti_open_device devices[2]; /* the CPU, and the one that the parameters name */
     size_t peak_device_bytes;    /* of those that have been closed */
 
-    /* The data of the last or the present round, and what is open on it. See training.c. */
+    /* The data of the last or the present round, and what is open on it. See boost/training.c. */
     gbti_cache_entry *train; /* null while no updater is open */
     gbti_constraints constraints;
     gbti_heap updater_heap, grower_heap;
