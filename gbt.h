@@ -18121,6 +18121,20 @@ static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *total
     return GBT_OK;
 }
 
+/* Rows that stay in the buffers are summed only if a row named as totals turns up, which is rare.
+ */
+static bool gbti_sums_each_window(const gbti_loader *loader) {
+    return loader->in_batches || gbti_keeps_block_per_window(loader);
+}
+
+static gbt_status gbti_sum_buffered_rows(gbti_loader *loader, gbti_csv_totals *totals) {
+    float *parts[GBTI_PARTS];
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        parts[part] = (float *)(void *)loader->buffers[part].bytes;
+    }
+    return gbti_add_to_totals(loader, totals, parts, loader->rows);
+}
+
 /* One in the last decimal place that a number shows, or 0 for a whole number. */
 static double gbti_last_decimal_place(gbti_bytes text, float value) {
     size_t end = text.length;
@@ -18586,7 +18600,8 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
             GBTI_TRY(gbti_read_row_serially(csv, row));
         }
     }
-    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
+    bool sums = stop_at_totals && gbti_sums_each_window(loader);
+    return sums ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
 }
 
 /* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
@@ -18599,6 +18614,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
         return GBT_OK;
     }
+    GBTI_TRY(gbti_sums_each_window(loader) ? GBT_OK : gbti_sum_buffered_rows(loader, &csv->totals));
     if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
         return gbti_read_csv_rows(csv, text, false);
     }

@@ -89,7 +89,8 @@ static gbt_status gbti_read_csv_rows(gbti_csv *csv, gbti_record *text, bool stop
             GBTI_TRY(gbti_read_row_serially(csv, row));
         }
     }
-    return stop_at_totals ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
+    bool sums = stop_at_totals && gbti_sums_each_window(loader);
+    return sums ? gbti_add_to_totals(loader, &csv->totals, csv->parts, count) : GBT_OK;
 }
 
 /* Leaves out a last row of totals, except in prediction, where results must line up with rows. A
@@ -102,6 +103,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     if (!loader->input.ended || !gbti_take_record(&rest, csv->separator, &last)) {
         return GBT_OK;
     }
+    GBTI_TRY(gbti_sums_each_window(loader) ? GBT_OK : gbti_sum_buffered_rows(loader, &csv->totals));
     if (!gbti_holds_the_sums(loader, &csv->totals, last, csv->separator)) {
         return gbti_read_csv_rows(csv, text, false);
     }

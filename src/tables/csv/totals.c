@@ -66,6 +66,20 @@ static gbt_status gbti_add_to_totals(gbti_loader *loader, gbti_csv_totals *total
     return GBT_OK;
 }
 
+/* Rows that stay in the buffers are summed only if a row named as totals turns up, which is rare.
+ */
+static bool gbti_sums_each_window(const gbti_loader *loader) {
+    return loader->in_batches || gbti_keeps_block_per_window(loader);
+}
+
+static gbt_status gbti_sum_buffered_rows(gbti_loader *loader, gbti_csv_totals *totals) {
+    float *parts[GBTI_PARTS];
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        parts[part] = (float *)(void *)loader->buffers[part].bytes;
+    }
+    return gbti_add_to_totals(loader, totals, parts, loader->rows);
+}
+
 /* One in the last decimal place that a number shows, or 0 for a whole number. */
 static double gbti_last_decimal_place(gbti_bytes text, float value) {
     size_t end = text.length;
