@@ -9,13 +9,14 @@
 # make bench-external-memory  time 10M x 200 with its bins in memory and on disk
 # make MPI=1 bench-ranks      time one rank against two; BENCH='1 2 4 8' for more
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
+# make GPU=nvidia bench-gpu-paging   time a round on the GPU whole, as a rank and paged
 # make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
 #
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
 .PHONY: bench bench-predict bench-read bench-objectives bench-external-memory bench-ranks bench-gpu bench-kit
-.PHONY: bench-scaling bench-floor bench-loss
+.PHONY: bench-scaling bench-floor bench-loss bench-gpu-paging
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
@@ -67,6 +68,10 @@ bench-gpu: shared
 	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py --gpu $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict BENCH=--gpu)
+
+bench-gpu-paging: shared
+	$(if $(GPU),,$(error name the kind of card: GPU=amd or GPU=nvidia))
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/gpu_paging.py $(BENCH)
 
 # There: BUILD=bench-kit python3 bench-kit/train.py --gpu
 bench-kit: shared $(BUILD)/shared/callers.so
