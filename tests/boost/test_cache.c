@@ -102,7 +102,7 @@ static void fresh_rows_give_the_model_of_continued_training(void) {
 static void any_metric_can_be_asked_for(void) {
     gbt_data *flags = labelled_in_queries(&tables[0], tables[0].flags);
     gbt_booster *booster =
-        booster_on("objective=binary:logistic eval_metric=auc,error", flags, NULL);
+        booster_on("objective=binary:logistic eval_metric=rmse,error", flags, NULL);
     boost(booster, flags, 2);
     gbt_model *model = gbt_booster_model(booster, NULL, NULL);
     static const char *const metrics[] = {"logloss", "ndcg@3", "map", "error@0.7"};
@@ -130,6 +130,24 @@ static void a_start_model_answers_before_any_training_data(void) {
     CHECK_NEAR(score_of(booster, valid, NULL), want, 1e-6);
     check_predictions(booster, valid, &tables[2], NULL);
     gbt_booster_free(booster);
+    gbt_model_free(start);
+}
+
+static void without_a_name_the_metric_is_the_last_or_the_objectives(void) {
+    gbt_model *start = trained("num_round=1", train);
+    const char *const cases[][2] = {{"eval_metric=rmse,mae", "mae"},
+                                    {"disable_default_eval_metric=1", "rmse"}};
+    for (size_t i = 0; i < 2; i++) {
+        gbt_params params = params_from(cases[i][0]);
+        gbt_booster *booster = gbt_booster_create(&params, start, NULL);
+        for (int use = GBT_FOR_EVALUATION; use <= GBT_FOR_TRAINING; use++) {
+            gbt_evaluation score = {"", 0};
+            attach(booster, valid, (gbt_data_use)use);
+            CHECK(gbt_booster_evaluate(booster, valid, NULL, &score, NULL) == GBT_OK);
+            CHECK_TEXT(score.metric, cases[i][1]);
+        }
+        gbt_booster_free(booster);
+    }
     gbt_model_free(start);
 }
 
@@ -230,6 +248,7 @@ int main(void) {
     RUN_ON_REGRESSION(ranges_and_leaves_come_from_the_model);
     RUN_ON_REGRESSION(any_metric_can_be_asked_for);
     RUN_ON_REGRESSION(a_start_model_answers_before_any_training_data);
+    RUN_ON_REGRESSION(without_a_name_the_metric_is_the_last_or_the_objectives);
     RUN_ON_REGRESSION(the_datas_base_margins_are_used);
     RUN_ON_REGRESSION(data_must_be_attached_for_its_use);
     RUN_ON_REGRESSION(refused_data_leaves_no_trace);

@@ -1,5 +1,6 @@
 /* A GPU that is absent, too small or failing gives an error that says so, and nothing leaks. */
 
+#include "boosting.h"
 #include "both_devices.h"
 #include "device_memory.h"
 #include "emulator.h"
@@ -148,6 +149,34 @@ static void a_booster_survives_each_fault(void) {
     sweep_device_and_host(boost_through_faults, &script, "a booster");
     task_set_free(fresh);
     tear_down_job();
+}
+
+static bool device_is_broken;
+
+static bool fails_once_broken(void) {
+    return device_is_broken;
+}
+
+static void a_booster_repeats_a_device_failure_and_keeps_its_rounds(void) {
+    emulator_settings machine = emulator_defaults();
+    machine.fails_call = fails_once_broken;
+    emulator_configure(machine);
+    sample_table table = sample_table_make(100, 1);
+    gbt_data *data = labelled(&table, table.targets);
+    gbt_booster *booster = booster_on("device=gpu max_depth=2", data, NULL);
+    boost(booster, data, 1);
+    gbt_error errors[2];
+    for (size_t i = 0; i < 2; i++) {
+        device_is_broken = i == 0;
+        CHECK(gbt_booster_update(booster, data, NULL, &errors[i]) == GBT_ERROR_DEVICE);
+    }
+    CHECK_TEXT(errors[1].message, errors[0].message);
+    gbt_model *want = trained("max_depth=2 num_round=1", data);
+    CHECK(has_model(booster, want));
+    gbt_model_free(want);
+    gbt_booster_free(booster);
+    gbt_data_free(data);
+    sample_table_free(table);
 }
 
 static void run_on_each_job(void (*test)(void), const char *name) {
@@ -330,6 +359,7 @@ int main(void) {
     RUN_ON_EACH_JOB(the_current_device_is_restored);
     RUN_ON_EACH_JOB(training_survives_each_fault);
     RUN(a_booster_survives_each_fault);
+    RUN(a_booster_repeats_a_device_failure_and_keeps_its_rounds);
     RUN(raw_values_are_not_kept);
     RUN(bins_beyond_the_card_are_paged);
     RUN(bins_beyond_a_limit_are_paged);
