@@ -172,15 +172,29 @@ a_checkpoint_never_replaces_a_finished_model() {
     grep -q '"num_trees":"4"' model.json
 }
 
-a_checkpoint_is_replaced_only_by_the_run_that_resumes_it() {
-    enter earlier
+a_rerun_replaces_the_checkpoint_of_a_finished_run() {
+    enter rerun
     gbt train steps.csv num_round=2 --checkpoint state.json
-    cp state.json copy.json
-    refuses 2 'add --from state.json to resume it' train steps.csv --checkpoint state.json
-    refuses 2 'an earlier run' train steps.csv --from copy.json --checkpoint state.json
-    cmp state.json copy.json
-    gbt train steps.csv num_round=3 --from ./state.json --checkpoint state.json
+    gbt train steps.csv num_round=3 --checkpoint state.json
     grep -q '"num_trees":"3"' state.json
+    [ ! -e state.previous.json ]
+    gbt train steps.csv num_round=4 --from ./state.json --checkpoint state.json
+    grep -q '"num_trees":"4"' state.json
+    [ ! -e state.previous.json ]
+}
+
+an_earlier_run_that_is_not_resumed_is_kept() {
+    enter earlier
+    gbt train steps.csv num_round=2 --checkpoint finished.json
+    sed 's/num_round=2/num_round=9/' finished.json > state.json
+    cp state.json unfinished.json
+    gbt train steps.csv num_round=3 --checkpoint state.json
+    grep -q 'unfinished run, which is now in state.previous.json' err
+    cmp state.previous.json unfinished.json
+
+    cp finished.json copy.json
+    refuses 1 'saved 1 round' train steps.csv eta=1e30 base_score=0 --checkpoint finished.json
+    cmp finished.previous.json copy.json
 }
 
 # The split treats zero as missing, which XGBoost's formats cannot express.
@@ -339,7 +353,8 @@ run_test a_failed_round_keeps_the_earlier_ones
 run_test a_model_whose_folder_is_gone_is_saved_elsewhere
 run_test a_model_is_kept_without_a_path
 run_test a_checkpoint_never_replaces_a_finished_model
-run_test a_checkpoint_is_replaced_only_by_the_run_that_resumes_it
+run_test a_rerun_replaces_the_checkpoint_of_a_finished_run
+run_test an_earlier_run_that_is_not_resumed_is_kept
 run_test a_format_that_cannot_hold_the_model_is_refused_before_training
 run_test checkpoints_grow_rarer_unless_they_are_counted
 run_test no_input_is_overwritten

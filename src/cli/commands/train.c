@@ -249,6 +249,7 @@ static void run(const cli_args *args) {
     read_options(&t);
     load_sets(&t);
     gbt_trainer *trainer = create_trainer(&t);
+    cli_copy_earlier_checkpoint(&t.saver);
     cli_stop_gracefully();
     cli_note("objective %s", t.params.objective);
     bool finished = train_and_save(&t, trainer);
@@ -259,6 +260,7 @@ static void run(const cli_args *args) {
         cli_close_source(t.sets[i].source);
     }
     free(t.sets);
+    free(t.saver.superseded_path);
     gbt_model_free(t.start);
     cli_leave_ranks();
     cli_end_if_interrupted();

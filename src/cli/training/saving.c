@@ -11,6 +11,7 @@
 #include "../model/load.h"
 #include "progress.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -48,18 +49,9 @@ static void check_checkpoint_path(const cli_args *args, const cli_saver *saver) 
     if (saver->model_path && !cli_is_stream(path) && cli_is_same_file(path, saver->model_path)) {
         cli_fail(CLI_USAGE_ERROR, "-o and --checkpoint name the same file; give each its own");
     }
-    file_contents contents = contents_of(path);
-    if (contents == FINISHED_MODEL) {
+    if (contents_of(path) == FINISHED_MODEL) {
         cli_fail(CLI_USAGE_ERROR, "--checkpoint would overwrite the finished model in \"%s\"",
                  path);
-    }
-    /* Even the checkpoint of a run that has ended may be the only copy of its model. */
-    if (contents == CHECKPOINT &&
-        !(saver->start_path && cli_is_same_file(path, saver->start_path))) {
-        cli_fail(CLI_USAGE_ERROR,
-                 "--checkpoint would overwrite an earlier run in \"%s\"; add --from %s to resume "
-                 "it, or remove the file",
-                 path, path);
     }
 }
 
@@ -209,6 +201,51 @@ static char *save_fallback(const fallback_file *fallback) {
     return path;
 }
 
+/* Whether a checkpoint's run used up its rounds or stopped early. docs/guide.md has the format. */
+static bool has_ended(const gbt_model *checkpoint) {
+    gbt_params params = gbt_default_params();
+    if (gbt_model_params(checkpoint, &params, NULL) != GBT_OK) {
+        return false;
+    }
+    char *rest = NULL;
+    size_t first = (size_t)strtoull(gbt_model_attribute(checkpoint, "gbt.checkpoint"), &rest, 10);
+    size_t best = (size_t)strtoull(rest, NULL, 10);
+    size_t rounds = gbt_model_round_count(checkpoint);
+    size_t patience = (size_t)params.early_stopping_rounds;
+    return rounds >= first + (size_t)params.num_round ||
+           (patience > 0 && rounds >= best + patience);
+}
+
+void cli_copy_earlier_checkpoint(cli_saver *saver) {
+    const char *path = saver->checkpoint_path;
+    if (!path || (saver->start_path && cli_is_same_file(path, saver->start_path))) {
+        return;
+    }
+    gbt_model *earlier = cli_is_stream(path) ? NULL : gbt_model_load(path, NULL, NULL);
+    if (!earlier) {
+        return;
+    }
+    char *copy = save_fallback(&(fallback_file){earlier, path, ".previous", NULL});
+    if (!copy) {
+        cli_fail(CLI_FAILED, "the earlier run in \"%s\" could not be copied; move it away", path);
+    }
+    if (has_ended(earlier)) {
+        cli_note("the earlier run in %s is kept in %s until this one ends", path, copy);
+        saver->superseded_path = copy;
+    } else {
+        cli_warn("%s held an unfinished run, which is now in %s; --from resumes it", path, copy);
+        free(copy);
+    }
+    gbt_model_free(earlier);
+}
+
+/* A finished run replaces a finished one, as it does under -o. */
+static void remove_superseded(const cli_saver *saver) {
+    if (saver->superseded_path) {
+        (void)remove(saver->superseded_path);
+    }
+}
+
 static const char *path_to_name_after(const cli_saver *saver) {
     const char *path = saver->model_path ? saver->model_path : saver->checkpoint_path;
     gbt_model_format format;
@@ -238,6 +275,9 @@ void cli_save_finished(cli_saver *saver, const gbt_trainer *trainer) {
         return;
     }
     bool in_checkpoint = update_checkpoint(saver, trainer);
+    if (in_checkpoint) {
+        remove_superseded(saver);
+    }
     if (in_checkpoint && !saver->model_path) {
         cli_note("saved %s", saver->checkpoint_path);
         return;

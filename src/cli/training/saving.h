@@ -11,6 +11,8 @@
 typedef struct cli_saver {
     const char *model_path, *checkpoint_path, *start_path; /* or null */
     size_t checkpoint_rounds; /* the interval, or 0 to choose it automatically */
+    char *
+        superseded_path; /* the copy of a finished run's checkpoint, or null; the caller frees it */
     bool can_resume;
     bool notes_checkpoints;
 
@@ -23,6 +25,9 @@ typedef struct cli_saver {
 /* Fails before training if a path cannot be written, or would replace a file that must stay. */
 cli_saver cli_prepare_saving(const cli_args *args, const gbt_params *params,
                              const gbt_model *start);
+/* Call it before the first round. Copies a checkpoint that this run would overwrite but does not
+ * resume. */
+void cli_copy_earlier_checkpoint(cli_saver *saver);
 /* Call it before the first round too. A checkpoint that fails is tried again when the next is due.
  */
 void cli_checkpoint_if_due(cli_saver *saver, const gbt_trainer *trainer);
