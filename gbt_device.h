@@ -1664,13 +1664,16 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_aft_derivatives(const gbti_objective_co
  * To add an objective whose loss depends on one margin and one label, change this one source file:
  *
  *   1. Add a constant to the enum below, just before GBTI_OBJECTIVE_COUNT. Metrics have the
- *      same prefix, so the two need different names.
- *   2. Add a row to the table in gbti_objective_of, at the same position: after "rank:pairwise".
+ *      same prefix, so the names must differ, as GBTI_QUANTILE_ERROR and GBTI_QUANTILE do.
+ *   2. Add a row to the table in gbti_objective_of, at the same position, which a comment marks.
  *      gbti_objective describes the columns; use GBTI_BY_ROW. The row provides the name, the check
  *      of the labels, the intercept and the link, for the CPU and the GPU alike.
  *      GBTI_INTERCEPT_MEAN suits most losses; a Newton step needs a hessian that stays away from 0.
  *   3. Add a case to gbti_derivatives. GBTI_GAMMA is a short one to copy. If the hessian vanishes
  *      far from the label, no split reaches min_child_weight on large labels; bound it from below.
+ *      GBTI_EPSILON is too small for that. A leaf needs min_child_weight / bound rows, and moves at
+ *      most eta * gradient / bound a round, so try 0.01. A loss that grows like the absolute error
+ *      learns faster with a scale from the residuals, which residual_scale.h gives to two others.
  *
  * Models must have the same bits everywhere. So use the functions of rules/maths/maths.h, not
  * libm's (sqrt and fabs are fine), and write each product that feeds a sum as gbti_mul or
@@ -1892,7 +1895,8 @@ GBTI_HOST_DEVICE gbti_gradient_pair gbti_hinge_derivatives(float margin, float l
 }
 
 /* The first and second derivatives of the loss with respect to the margin, for one margin and one
- * label. The caller applies the row's weight. The hessian must not be negative. */
+ * label. The caller applies the row's weight. The hessian must not be negative, and may be a
+ * bound in place of the true one. */
 GBTI_HOST_DEVICE gbti_gradient_pair gbti_derivatives(const gbti_objective_config *config,
                                                      float margin, float label) {
     switch (config->kind) {
@@ -2212,7 +2216,8 @@ GBTI_HOST_DEVICE void gbti_cox_gradients(const gbti_cox *cox, size_t block,
  *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
  *      columns; use GBTI_OVER_ROWS.
  *   3. Add a case to gbti_loss, which scores one prediction against one label. A metric that needs
- *      all of a row's outputs goes in gbti_row_loss instead.
+ *      all of a row's outputs goes in gbti_row_loss instead. Without either it would get the
+ *      squared error, so test its value.
  *   4. If the result is a function of the mean, as the root is in rmse, add that to
  *      gbti_metric_value.
  *

@@ -5,9 +5,9 @@
 #include "training.h"
 
 typedef enum task_labels {
-    TASK_TARGETS,
-    TASK_AMOUNTS,
-    TASK_FLAGS,
+    TASK_TARGETS, /* any number */
+    TASK_AMOUNTS, /* positive */
+    TASK_FLAGS,   /* 0 or 1 */
     TASK_CLASSES,
     TASK_TWO_FLAGS,    /* per row */
     TASK_CENSORED,     /* times, a third of them negative, and many alike */

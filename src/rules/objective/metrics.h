@@ -6,7 +6,8 @@
  *   2. Add a row at the end of the table in gbti_metric_row_of. gbti_metric_row describes the
  *      columns; use GBTI_OVER_ROWS.
  *   3. Add a case to gbti_loss, which scores one prediction against one label. A metric that needs
- *      all of a row's outputs goes in gbti_row_loss instead.
+ *      all of a row's outputs goes in gbti_row_loss instead. Without either it would get the
+ *      squared error, so test its value.
  *   4. If the result is a function of the mean, as the root is in rmse, add that to
  *      gbti_metric_value.
  *
